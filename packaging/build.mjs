@@ -1,0 +1,20 @@
+// Bundles each entry into one CommonJS file, which Node starts fastest.
+import { readdirSync } from 'node:fs';
+import { build } from 'esbuild';
+
+const entryPoints = readdirSync('cli')
+  .filter((name) => name.startsWith('pinch'))
+  .map((name) => `cli/${name}`);
+
+await build({
+  entryPoints,
+  outdir: 'dist',
+  bundle: true,
+  platform: 'node',
+  format: 'cjs',
+  target: 'node18',
+  minify: !process.env.PINCH_DEBUG_BUILD,
+  external: ['better-sqlite3'],
+  banner: { js: '#!/usr/bin/env node' },
+  logLevel: 'warning',
+});

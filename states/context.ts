@@ -1,0 +1,54 @@
+// What the state language needs from its caller.
+import type { FunctionDeclaration, StateDeclaration } from './declare.ts';
+import type { FileServer } from './files/file-server.ts';
+import type { Dict, Value } from './values/value.ts';
+
+export type Log = Readonly<Record<'debug' | 'info' | 'warn' | 'error', (message: string) => void>>;
+
+export interface Registry {
+  readonly functions: Map<string, FunctionDeclaration>;
+  readonly states: Map<string, StateDeclaration>;
+}
+
+/** The program around a run: a minion's worker, `pinch-call --local`, or the master compiling pillar. */
+export interface Host {
+  /** A private folder that lasts between runs. */
+  readonly cacheDir: string;
+  /** States by environment that an inventory assigns, beside the top file. */
+  readonly assignedStates: Dict;
+  /** Pillar compiled from another pillar environment. */
+  pillarFrom(pillarenv: string): Dict;
+  /** Loads custom and fetched grains afresh into `context.grains`, and returns the names of changed modules. */
+  syncGrains(context: Context): string[];
+  /** Stores top-level grains for later runs; `undefined` removes one. */
+  storeGrain(key: string, value: Value | undefined): void;
+  /** What the matching devices last reported for a mine function, by ID. */
+  mine(target: string, targetType: string, name: string): Dict;
+  /** Reboots once the result is safe. Throws if that would be a reboot loop. */
+  requestReboot(reason: string): void;
+  /** Called before a path is written, replaced or removed, so that the change can be undone. */
+  beforeChange(path: string): void;
+}
+
+export interface Context {
+  /** The configuration, with `id`. */
+  readonly opts: Dict;
+  readonly grains: Dict;
+  readonly pillar: Dict;
+  /** The environment that `salt://` means here. */
+  readonly saltenv: string;
+  /** True in a dry run. */
+  readonly test: boolean;
+  readonly files: FileServer;
+  readonly registry: Registry;
+  readonly host: Host;
+  readonly log: Log;
+  /** Lasts for one job. `retcode` is its exit code; `memo` holds what it need read only once. */
+  readonly job: { retcode: number; readonly memo: Map<string, unknown> };
+}
+
+export function memoize<T>(context: Context, key: string, compute: () => T): T {
+  const { memo } = context.job;
+  if (!memo.has(key)) memo.set(key, compute());
+  return memo.get(key) as T;
+}

@@ -1,0 +1,3 @@
+import type { Module } from '../../declare.ts';
+
+export const languageModules: readonly Module[] = [];

@@ -1,0 +1,21 @@
+import type { Registry } from './context.ts';
+import type { Module } from './declare.ts';
+import { dataModules } from './modules/data/index.ts';
+import { filesModules } from './modules/files/index.ts';
+import { languageModules } from './modules/language/index.ts';
+import { softwareModules } from './modules/software/index.ts';
+import { systemModules } from './modules/system/index.ts';
+
+/** The built-in functions and states, with the caller's own on top. */
+export function createRegistry(...added: readonly Module[]): Registry {
+  const registry: Registry = { functions: new Map(), states: new Map() };
+  const builtIn = [...languageModules, ...dataModules, ...filesModules, ...softwareModules, ...systemModules];
+  for (const module of [...builtIn, ...added]) register(registry, module);
+  return registry;
+}
+
+export function register(registry: Registry, { functions = [], states = [] }: Module): void {
+  for (const each of functions)
+    for (const name of [each.name, ...(each.aliases ?? [])]) registry.functions.set(name, each);
+  for (const each of states) for (const name of [each.name, ...(each.aliases ?? [])]) registry.states.set(name, each);
+}

@@ -1,0 +1,11 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['test/**/*.test.ts'],
+    // These need root and a container; `npm run test:system` runs them.
+    exclude: ['test/system/**'],
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+  },
+});
