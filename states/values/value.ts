@@ -25,6 +25,10 @@ export class Tuple extends Array<Value> {
 export abstract class Opaque {
   abstract readonly typeName: string;
   abstract repr(): string;
+
+  equals(other: Value): boolean {
+    return this === other;
+  }
 }
 
 export function float(value: number): number | WholeFloat {
