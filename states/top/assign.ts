@@ -1,0 +1,135 @@
+// Which states a device gets: the top files of all environments, merged and matched, and the inventory.
+import type { Context } from '../context.ts';
+import { PinchError } from '../errors.ts';
+import { str } from '../values/print.ts';
+import { type Dict, isDict, truthy } from '../values/value.ts';
+import { entryMatches, readTargets, readTop, reasonOf, type TopEntry } from './top.ts';
+
+export interface Assignment {
+  readonly saltenv: string;
+  /** As the top file names it, so possibly a glob. */
+  readonly sls: string;
+  readonly reason: string;
+}
+
+/** Entries by section and target. An equal target replaces an earlier one and keeps its place. */
+type Sections = Map<string, Map<string, TopEntry>>;
+
+function option(opts: Dict, key: string): string | undefined {
+  const value = opts.get(key);
+  return value !== undefined && truthy(value) ? str(value) : undefined;
+}
+
+/** The one environment that the device is confined to, if any. */
+export function pinnedEnvironment(opts: Dict): string | undefined {
+  return option(opts, 'saltenv') ?? option(opts, 'environment');
+}
+
+export function topPath(opts: Dict): string {
+  return (option(opts, 'state_top') ?? 'top.sls').replace(/^salt:\/\//, '');
+}
+
+/** Every state that the device is assigned, in running order, with the reason. */
+export function explainTop(context: Context): Assignment[] {
+  const pinned = pinnedEnvironment(context.opts);
+  const fromTop: Assignment[] = [];
+  for (const [saltenv, entries] of mergeTops(context)) {
+    if (pinned !== undefined && saltenv !== pinned) continue;
+    for (const entry of entries.values()) fromTop.push(...assignmentsOf(context, entry));
+  }
+  const fromInventory = Array.from(context.host.assignedStates).flatMap(([saltenv, names]) =>
+    (Array.isArray(names) ? names : [names]).map((sls) => ({
+      saltenv: pinned ?? str(saltenv),
+      sls: str(sls),
+      reason: 'the inventory lists it as an application',
+    })),
+  );
+  const inventoryFirst = truthy(context.opts.get('master_tops_first'));
+  const [first, second] = inventoryFirst ? [fromInventory, fromTop] : [fromTop, fromInventory];
+  const isNew = ({ saltenv, sls }: Assignment): boolean =>
+    !first.some((other) => other.saltenv === saltenv && other.sls === sls);
+  return [...byEnvironment([...first, ...second.filter(isNew)]).values()].flat();
+}
+
+export function byEnvironment(assignments: readonly Assignment[]): Map<string, Assignment[]> {
+  const groups = new Map<string, Assignment[]>();
+  for (const each of assignments) {
+    if (!groups.has(each.saltenv)) groups.set(each.saltenv, []);
+    groups.get(each.saltenv)?.push(each);
+  }
+  return groups;
+}
+
+function assignmentsOf(context: Context, entry: TopEntry): Assignment[] {
+  if (!entryMatches(context, entry)) return [];
+  const reason = reasonOf(entry);
+  return entry.items.flatMap((item) => {
+    if (item === null) return [];
+    if (!isDict(item)) return [{ saltenv: entry.saltenv, sls: str(item), reason }];
+    const nested = readTargets(entry.saltenv, item.get('subfilter') ?? null, entry.location);
+    // `- dev: tracing` takes a state from another environment.
+    const borrowed = Array.from(item, ([saltenv, sls]) => ({ saltenv: str(saltenv), sls: str(sls), reason }));
+    return [
+      ...nested.flatMap((each) => assignmentsOf(context, each)),
+      ...borrowed.filter(({ saltenv }) => context.files.environments().includes(saltenv)),
+    ];
+  });
+}
+
+function topEnvironments({ opts, files }: Context): readonly string[] {
+  const only = pinnedEnvironment(opts) ?? option(opts, 'state_top_saltenv');
+  if (only !== undefined) return [only];
+  const order = opts.get('env_order');
+  const known = files.environments();
+  if (Array.isArray(order) && order.length > 0)
+    return [...new Set(order.map(str))].filter((env) => known.includes(env));
+  return [...new Set(['base', ...known])];
+}
+
+function mergeTops(context: Context): Sections {
+  const { opts, files } = context;
+  const strategy = option(opts, 'top_file_merging_strategy');
+  const environments = topEnvironments(context);
+  const read = (saltenv: string): TopEntry[] => readTop({ ...context, saltenv }, topPath(opts)) ?? [];
+  const sections: Sections = new Map();
+  const add = (entry: TopEntry): void => {
+    const section = sections.get(entry.saltenv) ?? new Map<string, TopEntry>();
+    const earlier = strategy === 'merge_all' ? section.get(entry.target) : undefined;
+    sections.set(entry.saltenv, section.set(entry.target, earlier ? joinEntries(earlier, entry) : entry));
+  };
+
+  if (strategy === 'merge_all') {
+    environments.flatMap(read).forEach(add);
+  } else if (strategy === 'same') {
+    const fallback = option(opts, 'default_top') ?? 'base';
+    for (const saltenv of environments) {
+      const own = read(saltenv);
+      const entries = own.length === 0 && environments.includes(fallback) ? read(fallback) : own;
+      entries.filter((entry) => entry.saltenv === saltenv).forEach(add);
+    }
+  } else if (strategy === undefined || strategy === 'merge') {
+    if (environments.includes('base')) read('base').forEach(add);
+    for (const saltenv of environments) {
+      if (saltenv === 'base' || sections.has(saltenv)) continue;
+      const own = read(saltenv).filter((entry) => entry.saltenv === saltenv);
+      const confined = strategy === undefined && files.commit(saltenv) !== undefined;
+      (confined ? own.map(withoutBorrowing) : own).forEach(add);
+    }
+  } else {
+    throw new PinchError(`top_file_merging_strategy must be merge, same or merge_all, not '${strategy}'`);
+  }
+  return sections;
+}
+
+/** Unless Salt's merge is asked for, a branch's top file cannot assign states of other environments. */
+function withoutBorrowing(entry: TopEntry): TopEntry {
+  return {
+    ...entry,
+    items: entry.items.filter((item) => !isDict(item) || item.has('subfilter') || item.has(entry.saltenv)),
+  };
+}
+
+function joinEntries(earlier: TopEntry, later: TopEntry): TopEntry {
+  const names = [...earlier.names, ...later.names.filter((name) => !earlier.names.includes(name))];
+  return { ...earlier, matcher: (later.options.has('match') ? later : earlier).matcher, names, items: names };
+}

@@ -1,0 +1,1 @@
+export { type Assignment, explainTop, pinnedEnvironment } from './assign.ts';
