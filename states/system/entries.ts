@@ -1,0 +1,105 @@
+// Changes to the entries of a folder. Each takes a resolved path, and tells the host first.
+import {
+  chmodSync,
+  chownSync,
+  constants,
+  fstatSync,
+  lchownSync,
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  symlinkSync,
+  unlinkSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { Context } from '../context.ts';
+import { PinchError } from '../errors.ts';
+import { type Attributes, temporaryBeside } from './atomic.ts';
+import { attempt, inspect, O_PATH, withOpen, withPinned } from './paths.ts';
+
+function change(context: Context, verb: string, path: string, action: (pinned: string) => void): void {
+  context.host.beforeChange(path);
+  attempt(verb, path, () => withPinned(path, action));
+}
+
+/** Creates a folder and its missing parents, all with the given attributes. */
+export function makeFolders(context: Context, path: string, attributes: Attributes = {}): void {
+  const found = inspect(path);
+  if (found?.isDirectory()) return;
+  if (found) throw new PinchError(`${path} is in the way: it is not a directory`);
+  makeFolders(context, dirname(path), attributes);
+  change(context, 'create', path, (pinned) => mkdirSync(pinned, attributes.mode ?? 0o777));
+  applyAttributes(path, attributes);
+}
+
+/** A link gets the owner itself, and has no mode. */
+export function setAttributes(context: Context, path: string, attributes: Attributes): void {
+  context.host.beforeChange(path);
+  applyAttributes(path, attributes);
+}
+
+function applyAttributes(path: string, { mode, uid, gid }: Attributes): void {
+  if (mode === undefined && uid === undefined && gid === undefined) return;
+  attempt('set the owner or mode of', path, () =>
+    withOpen(path, O_PATH, (fd, handle) => {
+      const now = fstatSync(fd);
+      const owner = [uid ?? now.uid, gid ?? now.gid] as const;
+      const newOwner = owner[0] !== now.uid || owner[1] !== now.gid;
+      if (now.isSymbolicLink()) {
+        if (newOwner) withPinned(path, (pinned) => lchownSync(pinned, ...owner));
+        return;
+      }
+      // The owner goes first, because changing it clears the setuid bit.
+      if (newOwner) chownSync(handle, ...owner);
+      if (mode !== undefined) chmodSync(handle, mode);
+    }),
+  );
+}
+
+/** The names in a folder, sorted. */
+export function namesIn(path: string): string[] {
+  const flags = constants.O_RDONLY | constants.O_DIRECTORY;
+  return attempt('list', path, () => withOpen(path, flags, (_, handle) => readdirSync(handle).sort()));
+}
+
+/** Removes a file, a link or a whole folder. It never follows a link. */
+export function remove(context: Context, path: string): void {
+  if (path === '/') throw new PinchError('refusing to remove /');
+  const found = inspect(path);
+  if (!found) return;
+  if (found.isDirectory()) for (const name of namesIn(path)) remove(context, join(path, name));
+  change(context, 'remove', path, found.isDirectory() ? rmdirSync : unlinkSync);
+}
+
+/** Within one file system. */
+export function rename(context: Context, from: string, to: string): void {
+  context.host.beforeChange(to);
+  change(context, `move to ${to}`, from, (source) => withPinned(to, (target) => renameSync(source, target)));
+}
+
+/** Creates a symbolic link, or replaces a file or link with it in one step. */
+export function makeSymlink(context: Context, path: string, target: string, { uid, gid }: Attributes = {}): void {
+  replaceWith(context, path, (temporary) => {
+    symlinkSync(target, temporary);
+    if (uid !== undefined || gid !== undefined) lchownSync(temporary, uid ?? -1, gid ?? -1);
+  });
+}
+
+export function makeHardlink(context: Context, path: string, target: string): void {
+  replaceWith(context, path, (temporary) => withPinned(target, (existing) => linkSync(existing, temporary)));
+}
+
+function replaceWith(context: Context, path: string, create: (temporary: string) => void): void {
+  change(context, 'create the link', path, (pinned) => {
+    const temporary = temporaryBeside(pinned);
+    try {
+      create(temporary);
+      renameSync(temporary, pinned);
+    } finally {
+      if (inspect(temporary)) rmSync(temporary);
+    }
+  });
+}
