@@ -1,0 +1,53 @@
+import { sourceSettings } from '../sources/settings.ts';
+import { loadConfig } from '../states/config/load.ts';
+import { logLevel } from '../states/config/log-level.ts';
+import { type DataPaths, dataPaths } from '../states/config/paths.ts';
+import {
+  type ArgsOf,
+  defaulted,
+  flag,
+  integer,
+  listOf,
+  mapping,
+  oneOf,
+  optional,
+  seconds,
+  text,
+} from '../states/params.ts';
+import { stateSettings } from '../states/settings.ts';
+import type { Dict } from '../states/values/value.ts';
+
+export const minionSettings = {
+  ...stateSettings,
+  ...sourceSettings,
+  id: optional(text, 'The name that the device asks for when it enrols. Without it, its hostname.'),
+  master: optional(listOf(text), "The master's address, or several to try in turn."),
+  master_port: defaulted(integer, 8883, "The master's port."),
+  master_finger: optional(text, "The fingerprint of the master's key, as `pinch-key -F master` prints it."),
+  root_dir: optional(text, 'The folder below which all data goes.'),
+  grains: defaulted(mapping, new Map(), 'Fixed grains. They override those from every other source.'),
+  grains_deep_merge: defaulted(flag, false, 'Merge mappings that several sources give for one grain.'),
+  grains_url: optional(text, 'A URL that answers with grains in YAML or JSON. It may hold `{id}` and `{serial}`.'),
+  grains_timeout: defaulted(seconds, 30, 'How long `grains_url`, and the Python modules in `_grains`, may take.'),
+  file_client: defaulted(oneOf('remote', 'local'), 'remote', 'With `local`, `pinch-call` needs no master.'),
+  saltenv: optional(text, 'The only environment that states come from.'),
+  environment: optional(text, 'The older name of `saltenv`.'),
+  pillarenv: optional(text, 'The only environment that pillar comes from.'),
+  manage_hostname: defaulted(flag, false, "Keep the system's hostname equal to the device's ID."),
+  log_level: optional(logLevel, 'How much is logged.'),
+};
+
+export interface MinionConfig {
+  /** The folder that holds `minion` and `grains`. */
+  readonly dir: string;
+  readonly settings: ArgsOf<typeof minionSettings>;
+  readonly opts: Dict;
+  readonly paths: DataPaths;
+}
+
+export function loadMinionConfig(dir: string, warn: (message: string) => void): MinionConfig {
+  const { settings, opts } = loadConfig(dir, 'minion', minionSettings, warn);
+  const saltenv = settings.saltenv ?? settings.environment;
+  opts.set('saltenv', saltenv ?? null).set('pillarenv', settings.pillarenv ?? null);
+  return { dir, settings: { ...settings, saltenv }, opts, paths: dataPaths('minion', settings.root_dir) };
+}
