@@ -43,8 +43,8 @@ export interface Context {
   readonly registry: Registry;
   readonly host: Host;
   readonly log: Log;
-  /** Lasts for one job. `retcode` is its exit code; `memo` holds what it need read only once. */
-  readonly job: { retcode: number; readonly memo: Map<string, unknown> };
+  /** Lasts for one job. `fun` is what was called; `retcode` is its exit code; `memo` holds what it need read only once. */
+  readonly job: { fun?: string; retcode: number; readonly memo: Map<string, unknown> };
 }
 
 export function memoize<T>(context: Context, key: string, compute: () => T): T {

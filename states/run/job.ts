@@ -10,6 +10,7 @@ export interface JobResult {
 
 /** Runs one function as a whole job. Only `InputUnavailable` is thrown, since that job may be tried again. */
 export function runJob(context: Context, fun: string, positional: readonly Value[], keywords: Dict): JobResult {
+  context.job.fun = fun;
   try {
     const value = callFunction(context, fun, positional, keywords);
     return { return: value, retcode: context.job.retcode };
