@@ -1,0 +1,128 @@
+// Python's `re` module. Flags are letters out of "aimsx".
+import { PinchError } from '../errors.ts';
+import { CONTROL_ESCAPES, regexError, type Translation, translateRegex } from './regex-syntax.ts';
+
+const MAX_CACHED = 500;
+const compiled = new Map<string, Compiled>();
+
+interface Compiled extends Translation {
+  readonly anywhere: RegExp;
+  readonly here: RegExp;
+}
+
+/** An equivalent `RegExp`. To scan with it, add `g` to its own flags. */
+export function pythonRegex(pattern: string, flags = ''): RegExp {
+  const translation = compile(pattern, flags);
+  return new RegExp(translation.source, translation.flags);
+}
+
+/** Matches at the start of the text only. */
+export function regexMatch(pattern: string, text: string, flags = ''): RegExpExecArray | null {
+  return execAt(compile(pattern, flags, text).here, text, 0);
+}
+
+export function regexSearch(pattern: string, text: string, flags = ''): RegExpExecArray | null {
+  return execAt(compile(pattern, flags, text).anywhere, text, 0);
+}
+
+/** Every match, as `finditer` gives them. */
+export function* regexMatches(pattern: string, text: string, flags = ''): Generator<RegExpExecArray> {
+  const regex = compile(pattern, flags, text);
+  const nonEmpty = regex.mayPreferEmpty ? nonEmptyMatcher(regex) : undefined;
+  for (let position = 0; ; ) {
+    const match = execAt(regex.anywhere, text, position);
+    if (!match) return;
+    yield match;
+    position = match.index + match[0].length;
+    if (match[0] !== '') continue;
+    // After an empty match, Python looks for a longer one at the same place before it moves on.
+    const longer = nonEmpty?.(text, position);
+    if (longer) yield longer;
+    position += longer?.[0].length ?? ((text.codePointAt(position) ?? 0) > 0xffff ? 2 : 1);
+  }
+}
+
+/** `replacement` is a Python template, with `\1` and `\g<name>`, or a function. A `count` of 0 replaces all. */
+export function regexSub(
+  pattern: string,
+  replacement: string | ((match: RegExpExecArray) => string),
+  text: string,
+  { flags = '', count: limit = 0 }: { readonly flags?: string; readonly count?: number } = {},
+): { text: string; count: number } {
+  const replace =
+    typeof replacement === 'string' ? compileTemplate(replacement, compile(pattern, flags, text)) : replacement;
+  let result = '';
+  let position = 0;
+  let count = 0;
+  for (const match of limit < 0 ? [] : regexMatches(pattern, text, flags)) {
+    result += text.slice(position, match.index) + replace(match);
+    position = match.index + match[0].length;
+    if (++count === limit) break;
+  }
+  return { text: result + text.slice(position), count };
+}
+
+/** Python's `re.escape`. The result is a Python pattern. */
+export function escapeRegex(text: string): string {
+  return text.replace(/[()[\]{}?*+\-|^$\\.&~# \t-\r]/g, '\\$&');
+}
+
+function compile(pattern: string, flags: string, text?: string): Compiled {
+  const asciiText = text !== undefined && /\\[bdw]/i.test(pattern) && !/[\u0080-\uffff]/.test(text);
+  const key = `${asciiText}/${flags}/${pattern}`;
+  let regex = compiled.get(key);
+  if (regex) return regex;
+  const translation = translateRegex(pattern, flags, asciiText);
+  try {
+    const anywhere = new RegExp(translation.source, `${translation.flags}g`);
+    regex = { ...translation, anywhere, here: new RegExp(anywhere, `${translation.flags}y`) };
+  } catch {
+    throw regexError(pattern, 'it is too large');
+  }
+  if (compiled.size >= MAX_CACHED) compiled.clear();
+  compiled.set(key, regex);
+  return regex;
+}
+
+function execAt(regex: RegExp, text: string, position: number): RegExpExecArray | null {
+  regex.lastIndex = position;
+  return regex.exec(text);
+}
+
+/** An extra first group holds the rest of the text, and the match must end where that rest no longer follows. */
+function nonEmptyMatcher({ source, flags }: Translation): (text: string, position: number) => RegExpExecArray | null {
+  let regex: RegExp | undefined;
+  return (text, position) => {
+    const renumber = (_: string, group: string): string => `(?:\\${Number(group) + 1})`;
+    regex ??= new RegExp(`(?=([\\s\\S]*))(?:${source.replace(/\(\?:\\(\d+)\)/g, renumber)})(?!\\1)`, `${flags}y`);
+    const match = execAt(regex, text, position);
+    match?.splice(1, 1);
+    return match;
+  };
+}
+
+function compileTemplate(template: string, regex: Translation): (match: RegExpExecArray) => string {
+  const fail = (reason: string): never => {
+    throw new PinchError(`bad replacement text: ${reason}`);
+  };
+  const groupNumber = (name: string): number => {
+    const number = /^\d+$/.test(name) ? Number(name) : regex.groupNames.get(name);
+    if (number === undefined || number > regex.groupCount) return fail(`the pattern has no group '${name}'`);
+    if (regex.forgetful.has(number)) fail(`group '${name}' is optional inside a repetition, which is not supported`);
+    return number;
+  };
+  const tokens = template.matchAll(/\\(?:g<([^>]*)>|(0[0-7]{0,2}|[0-7]{3})|(\d\d?)|(.?))|[^\\]+/gs);
+  const parts = Array.from(tokens, ([token, name, octal, number, character]): string | number => {
+    const group = name ?? number;
+    if (group !== undefined) return groupNumber(group);
+    if (octal)
+      return octal > '377' && octal.length === 3
+        ? fail(`${token} is out of range`)
+        : String.fromCharCode(Number.parseInt(octal, 8));
+    if (character === undefined) return token;
+    if (character === '') return fail('it ends in a backslash');
+    if (character === '\\') return character;
+    return CONTROL_ESCAPES[character] ?? (/[a-zA-Z]/.test(character) ? fail(`${token} is not an escape`) : token);
+  });
+  return (match) => parts.map((part) => (typeof part === 'string' ? part : (match[part] ?? ''))).join('');
+}
