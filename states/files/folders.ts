@@ -18,15 +18,18 @@ export function statTarget(path: string): Stats | undefined {
   }
 }
 
+/** Says whether a file or folder is left out, given its path in the tree and its place on disk. */
+export type Hidden = (path: string, file: string) => boolean;
+
 /** Of an environment's folders, the first that holds a file wins. */
-export function folderFiles(roots: ReadonlyMap<string, readonly string[]>): FileServer {
+export function folderFiles(roots: ReadonlyMap<string, readonly string[]>, hidden?: Hidden): FileServer {
   function find(saltenv: string, path: string): { file: string; stats: Stats } | undefined {
     const clean = treePath(path);
     if (clean === undefined) return undefined;
     for (const root of roots.get(saltenv) ?? []) {
       const file = join(root, clean);
       const stats = statTarget(file);
-      if (stats?.isFile()) return { file, stats };
+      if (stats?.isFile() && !hidden?.(clean, file)) return { file, stats };
     }
     return undefined;
   }
@@ -34,7 +37,7 @@ export function folderFiles(roots: ReadonlyMap<string, readonly string[]>): File
   return {
     environments: () => [...roots.keys()],
     commit: () => undefined,
-    list: (saltenv, folder = '') => listFolders(roots.get(saltenv) ?? [], treePath(folder)),
+    list: (saltenv, folder = '') => listFolders(roots.get(saltenv) ?? [], treePath(folder), hidden),
     stat(saltenv, path): FileInfo | undefined {
       const found = find(saltenv, path);
       if (!found) return undefined;
@@ -54,7 +57,7 @@ export function folderFiles(roots: ReadonlyMap<string, readonly string[]>): File
   };
 }
 
-function listFolders(roots: readonly string[], start: string | undefined): Listing {
+function listFolders(roots: readonly string[], start: string | undefined, hidden?: Hidden): Listing {
   const files = new Set<string>();
   const folders = new Set<string>();
 
@@ -66,8 +69,8 @@ function listFolders(roots: readonly string[], start: string | undefined): Listi
     if (above.includes(identity)) return;
     if (folder !== start) folders.add(folder);
     for (const entry of readdirSync(join(root, folder), { withFileTypes: true })) {
-      if (isGitFolder(entry.name)) continue;
       const path = childPath(folder, entry.name);
+      if (isGitFolder(entry.name) || hidden?.(path, join(root, path))) continue;
       const target = entry.isSymbolicLink() ? statTarget(join(root, path)) : entry;
       if (target?.isFile()) files.add(path);
       else if (target?.isDirectory()) walk(root, path, [...above, identity]);

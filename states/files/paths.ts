@@ -16,3 +16,8 @@ export function isGitFolder(name: string): boolean {
 export function childPath(folder: string, name: string): string {
   return folder === '' ? name : `${folder}/${name}`;
 }
+
+/** Whether a path is a folder or lies below it. Both are normalised, and both absolute or both within one tree. */
+export function isWithin(path: string, folder: string): boolean {
+  return folder === '' || folder === '/' || path === folder || path.startsWith(`${folder}/`);
+}
