@@ -1,0 +1,144 @@
+// Aedes, closed by default: every hook denies a connection that has no principal.
+import type { Duplex } from 'node:stream';
+import type { TLSSocket } from 'node:tls';
+import { Aedes, type AedesOptions, type Client, type PublishPacket } from 'aedes';
+import { LIMITS } from '../protocol/limits.ts';
+import { areDeviceCredentials, type Credentials, DEVICE_USER_PREFIX } from '../protocol/login.ts';
+import { PacketSizeWatch } from './packet-limit.ts';
+import { IndexedPersistence } from './retained.ts';
+import { type DeviceDirectory, devicePrincipal, type Principal } from './rights.ts';
+
+/** Where whatever a client publishes goes, since refusing it would close the connection. */
+const SINK = '$sink';
+const LOGIN_TIMEOUT_MS = 30_000;
+const FROZEN_AFTER_MS = 120_000;
+const MAX_UNSENT_BYTES = 2 * LIMITS.message;
+const MAX_SUBSCRIPTIONS = 100;
+/** Aedes' duplicate filter drops a message that another has overtaken, so it is given no memory. */
+const FORGETFUL = new Proxy({}, { set: () => true });
+
+export interface BrokerHost {
+  readonly devices: DeviceDirectory;
+  /** The login of anything that is not a device. */
+  logIn(credentials: Credentials, socket: TLSSocket): Promise<Principal | undefined>;
+  onError(error: unknown): void;
+}
+
+interface Connection {
+  readonly socket: TLSSocket;
+  principal?: Principal;
+}
+
+export class Broker {
+  private readonly connections = new Map<Client, Connection>();
+  private readonly aedes: Aedes;
+
+  private constructor(private readonly host: BrokerHost) {
+    this.aedes = new Aedes({
+      persistence: new IndexedPersistence(),
+      // With a shared limit, one frozen subscriber would stall everyone.
+      concurrency: 0,
+      connectTimeout: LOGIN_TIMEOUT_MS,
+      drainTimeout: FROZEN_AFTER_MS,
+      maxTopicLevels: 10,
+      maxClientsIdLength: 128,
+      ...this.hooks(),
+    });
+    this.aedes.on('client', (client) => Object.assign(client, { duplicates: FORGETFUL }));
+  }
+
+  static async start(host: BrokerHost): Promise<Broker> {
+    const broker = new Broker(host);
+    await broker.aedes.listen();
+    return broker;
+  }
+
+  /** `stream` carries MQTT: the socket itself, or a WebSocket on it. */
+  serve(socket: TLSSocket, stream: Duplex = socket): void {
+    const connection: Connection = { socket };
+    const client = this.aedes.handle(stream);
+    this.connections.set(client, connection);
+    const sizes = new PacketSizeWatch();
+    stream.on('data', (chunk: Buffer) => {
+      if (!sizes.accepts(chunk, connection.principal ? LIMITS.packet : LIMITS.packetBeforeLogin)) socket.destroy();
+    });
+    // Later than the close itself, when the last will has passed its hook.
+    stream.once('close', () => client.close(() => setImmediate(() => this.forget(client))));
+  }
+
+  publish(topic: string, payload: Buffer | string, retain = false): void {
+    const packet = { cmd: 'publish', topic, payload: Buffer.from(payload), qos: 0, dup: false, retain } as const;
+    this.aedes.publish(packet, (error) => error && this.host.onError(error));
+  }
+
+  disconnect(name: string): void {
+    for (const [client, { principal }] of this.connections) if (principal?.name === name) client.close();
+  }
+
+  close(): Promise<void> {
+    for (const { socket } of this.connections.values()) socket.destroy();
+    return new Promise((resolve) => this.aedes.close(resolve));
+  }
+
+  private forget(client: Client): void {
+    if (client.connected) setImmediate(() => this.forget(client));
+    else this.connections.delete(client);
+  }
+
+  private principalOf(client: Client | null): Principal | undefined {
+    return client ? this.connections.get(client)?.principal : undefined;
+  }
+
+  private hooks(): AedesOptions {
+    return {
+      preConnect: (_client, packet, done) => {
+        // No session outlives its connection, so no queue grows for a client that is away.
+        packet.clean = true;
+        done(null, true);
+      },
+      authenticate: (client, username, password, done) => {
+        this.logIn(client, { clientId: client.id, username, password: password?.toString() }).then(
+          (accepted) => done(null, accepted),
+          (error) => {
+            this.host.onError(error);
+            done(null, false);
+          },
+        );
+      },
+      authorizePublish: (client, packet, done) => {
+        const principal = this.principalOf(client);
+        if (!principal) return done(new Error('not logged in'));
+        principal.receive(packet.topic, Buffer.from(packet.payload), packet.retain);
+        Object.assign(packet, { topic: SINK, retain: false, payload: Buffer.alloc(0) });
+        done(null);
+      },
+      authorizeSubscribe: (client, subscription, done) => {
+        const held = Object.keys((client as Client & { subscriptions: object }).subscriptions).length;
+        const allowed = held < MAX_SUBSCRIPTIONS && this.principalOf(client)?.maySubscribe(subscription.topic);
+        done(null, allowed ? subscription : null);
+      },
+      authorizeForward: (client, packet) => (this.mayForward(client, packet) ? packet : null),
+    };
+  }
+
+  private async logIn(client: Client, credentials: Credentials): Promise<boolean> {
+    const connection = this.connections.get(client);
+    if (!connection) return false;
+    const { socket } = connection;
+    if (credentials.username?.startsWith(DEVICE_USER_PREFIX)) {
+      const { devices } = this.host;
+      if (!areDeviceCredentials(credentials, socket) || devices.isBarred(client.id)) return false;
+      connection.principal = devicePrincipal(devices, client.id, socket.remoteAddress?.replace(/^::ffff:/, ''));
+    } else {
+      connection.principal = await this.host.logIn(credentials, socket);
+      // Aedes lets one client evict another of the same ID, so each login gets IDs of its own.
+      client.id = `${connection.principal?.name}/${client.id}`;
+    }
+    return connection.principal !== undefined;
+  }
+
+  private mayForward(client: Client, { topic }: PublishPacket): boolean {
+    if (client.conn.writableLength > MAX_UNSENT_BYTES) client.conn.destroy();
+    return topic !== SINK && (this.principalOf(client)?.mayRead(topic) ?? false);
+  }
+}

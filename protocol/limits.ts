@@ -1,0 +1,24 @@
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+export const LIMITS = {
+  /** An MQTT packet from a client that has not logged in. */
+  packetBeforeLogin: 4 * KIB,
+  packet: 256 * KIB,
+  /** A keepalive counts only whole packets, so a long message travels in frames of this size. */
+  frame: 32 * KIB,
+  /** One message of a session, uncompressed. */
+  message: 64 * MIB,
+  /** The same from a key that is not accepted, and a device's grains. */
+  grains: 512 * KIB,
+  /** What a job may return, as JSON. */
+  result: 32 * MIB,
+  /** A desired message. Pillar that does not fit is fetched through the session. */
+  desired: 48 * KIB,
+  /** Files up to this size come with their snapshot; larger ones only when a run names them. */
+  smallFile: 64 * KIB,
+  /** One answer to a request for files. */
+  transfer: 4 * MIB,
+  /** Lists and mappings inside each other, in a message. */
+  nesting: 300,
+} as const;
