@@ -4,6 +4,8 @@ import { float, int, type Value } from '../values/value.ts';
 const INTEGER = /^[-+]?(?:0b[01_]+|0x[\da-fA-F_]+|0[0-7_]*|[1-9][\d_]*(?::[0-5]?\d)*)$/;
 const FLOAT =
   /^(?:(?:[-+]?\d[\d_]*\.[\d_]*|\.\d[\d_]*)(?:[eE][-+]\d+)?|[-+]?\d[\d_]*(?::[0-5]?\d)+\.[\d_]*|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))$/;
+const TIMESTAMP =
+  /^\d{4}-(?:\d\d-\d\d|\d\d?-\d\d?(?:[Tt]|[ \t]+)\d\d?:\d\d:\d\d(?:\.\d*)?(?:[ \t]*(?:Z|[-+]\d\d?(?::\d\d)?))?)$/;
 
 /** Python refuses longer integers too: converting them takes quadratic time. */
 export const MAX_DIGITS = 4300;
@@ -33,6 +35,16 @@ export function readPlainScalar(text: string, octal: boolean): Value {
   }
   const word = text.length <= 5 ? WORDS.get(text) : undefined;
   return word === undefined ? text : word;
+}
+
+/** Whether any YAML 1.1 reader takes the word, unquoted, as text. */
+export function readsAsText(text: string): boolean {
+  return !(
+    WORDS.has(text) ||
+    text === '<<' ||
+    text === '=' ||
+    [INTEGER, FLOAT, TIMESTAMP].some((form) => form.test(text))
+  );
 }
 
 export function readBoolean(text: string): boolean | undefined {
