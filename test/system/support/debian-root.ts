@@ -12,7 +12,10 @@ const PACKAGES = [
   'cron locales tzdata keyboard-configuration kmod iptables git openssh-client sudo netbase',
 ].flatMap((line) => line.split(' '));
 
-const recipe = createHash('sha256').update([SUITE, ...PACKAGES].join()).digest('hex').slice(0, 8);
+const recipe = createHash('sha256')
+  .update([SUITE, ...PACKAGES].join())
+  .digest('hex')
+  .slice(0, 8);
 export const DEBIAN_ROOT = join(CACHE, `${SUITE}-${recipe}`);
 
 export async function ensureDebianRoot(): Promise<void> {
