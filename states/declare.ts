@@ -30,6 +30,8 @@ export interface StateContext extends Context {
   readonly extra: Dict;
   /** Every argument as written, with the runner's own, such as `check_cmd`. */
   readonly low: Dict;
+  /** The same, of each state that this one names by ID or name in `require`. */
+  requiredStates?(): readonly Dict[];
 }
 
 export interface StateDeclaration<P extends Params = Params> {

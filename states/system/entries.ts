@@ -6,6 +6,7 @@ import {
   fstatSync,
   lchownSync,
   linkSync,
+  lutimesSync,
   mkdirSync,
   readdirSync,
   renameSync,
@@ -16,13 +17,13 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Context } from '../context.ts';
-import { PinchError } from '../errors.ts';
+import { codeOf, PinchError } from '../errors.ts';
 import { type Attributes, temporaryBeside } from './atomic.ts';
 import { attempt, inspect, O_PATH, withOpen, withPinned } from './paths.ts';
 
-function change(context: Context, verb: string, path: string, action: (pinned: string) => void): void {
+function change<T>(context: Context, verb: string, path: string, action: (pinned: string) => T): T {
   context.host.beforeChange(path);
-  attempt(verb, path, () => withPinned(path, action));
+  return attempt(verb, path, () => withPinned(path, action));
 }
 
 /** Creates a folder and its missing parents, all with the given attributes. */
@@ -74,10 +75,23 @@ export function remove(context: Context, path: string): void {
   change(context, 'remove', path, found.isDirectory() ? rmdirSync : unlinkSync);
 }
 
-/** Within one file system. */
-export function rename(context: Context, from: string, to: string): void {
+/** False if the two are on different mounts, where only copying can move it. */
+export function rename(context: Context, from: string, to: string): boolean {
   context.host.beforeChange(to);
-  change(context, `move to ${to}`, from, (source) => withPinned(to, (target) => renameSync(source, target)));
+  return change(context, `move to ${to}`, from, (source) => {
+    try {
+      withPinned(to, (target) => renameSync(source, target));
+      return true;
+    } catch (error) {
+      if (codeOf(error) === 'EXDEV') return false;
+      throw error;
+    }
+  });
+}
+
+/** In seconds since 1970. */
+export function setTimes(context: Context, path: string, atime: number, mtime: number): void {
+  change(context, 'set the times of', path, (pinned) => lutimesSync(pinned, atime, mtime));
 }
 
 /** Creates a symbolic link, or replaces a file or link with it in one step. */

@@ -1,0 +1,162 @@
+// Bringing one whole file to its content, owner and mode: the heart of managed, serialize and recurse.
+import { rmSync, type Stats } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, dirname, join } from 'node:path';
+import type { Context } from '../../context.ts';
+import type { Outcome, Plan } from '../../declare.ts';
+import { PinchError } from '../../errors.ts';
+import { defaulted, flag, listOf, optional, text } from '../../params.ts';
+import { temporaryBeside, writeAtomically } from '../../system/atomic.ts';
+import { run } from '../../system/command.ts';
+import { setAttributes } from '../../system/entries.ts';
+import { inspect, resolveFolders, resolveLinks } from '../../system/paths.ts';
+import { type Dict, dict } from '../../values/value.ts';
+import { showChanges, textOrOff } from './arguments.ts';
+import { type Checksum, hasChecksum } from './checksum.ts';
+import { type Content, contentAt, describeChange, sameContent, writableOf } from './content.ts';
+import { cacheFolder } from './download.ts';
+import {
+  attributesOf,
+  ensureParent,
+  folderModeFor,
+  type Ownership,
+  ownAttributes,
+  ownershipChanges,
+} from './ownership.ts';
+
+export const writeParams = {
+  backup: optional(textOrOff, "`minion` keeps each replaced version below `file_backup` in the device's cache."),
+  show_changes: showChanges,
+  check_cmd: optional(listOf(text), 'A command that must accept the new content, given as a file, before it is used.'),
+  tmp_dir: optional(text, 'Where the file for `check_cmd` is put.'),
+  tmp_ext: defaulted(text, '', 'The ending of the file for `check_cmd`.'),
+  follow_symlinks: defaulted(flag, true, 'Writes through a link at the name. Otherwise the link is replaced.'),
+};
+
+export interface WriteArgs {
+  readonly backup?: string;
+  readonly show_changes?: boolean;
+  readonly check_cmd?: readonly string[];
+  readonly tmp_dir?: string;
+  readonly tmp_ext?: string;
+  readonly follow_symlinks?: boolean;
+  readonly makedirs?: boolean;
+  readonly dir_mode?: number;
+  /** False leaves the content of an existing file alone. */
+  readonly replace?: boolean;
+}
+
+export interface Wanted {
+  readonly content: Content | (() => Content);
+  /** Where it is known, a file that has it needs no look at the content, which may be far away. */
+  readonly checksum?: Checksum;
+}
+
+export interface FileSpec {
+  readonly name: string;
+  readonly ownership: Ownership;
+  /** Asked only if the content matters. Without it, a missing file is created empty. */
+  readonly wanted?: () => Wanted;
+  readonly write?: typeof writeAtomically;
+}
+
+export function planFile(context: Context, spec: FileSpec, args: WriteArgs): Plan {
+  const { name, ownership } = spec;
+  const path = args.follow_symlinks === false ? resolveFolders(name) : resolveLinks(name);
+  const found = inspect(path);
+  if (!found) return planNewFile(context, spec, path, args);
+  if (found.isDirectory()) throw new PinchError(`${name} is a directory`);
+  const replacement = args.replace === false ? undefined : findReplacement(path, found, spec.wanted?.());
+  const others = ownershipChanges(ownership, found);
+  if (!replacement && others.size === 0) return { comment: `File ${name} is as it should be` };
+  const diff = replacement && (args.show_changes === false ? '<show_changes=False>' : replacement.describe());
+  return {
+    comment: `File ${name} would be updated`,
+    changes: new Map([...dict({ diff }), ...others]),
+    apply() {
+      if (!replacement) setAttributes(context, path, { ...ownership, mode: ownership.mode ?? found.mode & 0o7777 });
+      else {
+        validate(replacement.content, ownership, args);
+        if (found.isFile()) keepBackup(context, path, found, args.backup);
+        write(context, spec, path, replacement.content);
+      }
+      return { comment: `File ${name} was updated` };
+    },
+  };
+}
+
+function load({ content }: Wanted): Content {
+  return typeof content === 'function' ? content() : content;
+}
+
+function findReplacement(
+  path: string,
+  found: Stats,
+  wanted: Wanted | undefined,
+): { content: Content; describe(): string } | undefined {
+  if (!wanted) return undefined;
+  if (found.isSymbolicLink())
+    return { content: load(wanted), describe: () => 'Replace symbolic link with regular file' };
+  const before = contentAt(path);
+  if (wanted.checksum && hasChecksum(before, wanted.checksum)) return undefined;
+  const content = load(wanted);
+  return sameContent(before, content) ? undefined : { content, describe: () => describeChange(before, content) };
+}
+
+function planNewFile(context: Context, spec: FileSpec, path: string, args: WriteArgs): Plan {
+  const { name, ownership } = spec;
+  const wanted = spec.wanted?.();
+  return {
+    comment: `File ${name} would be created`,
+    changes: dict({ newfile: name }),
+    apply(): Outcome {
+      const content = wanted ? load(wanted) : Buffer.alloc(0);
+      validate(content, ownership, args);
+      const folders = { ...ownership, mode: args.dir_mode ?? folderModeFor(ownership.mode) };
+      ensureParent(context, path, args.makedirs ?? false, folders);
+      write(context, spec, path, content);
+      const made: Dict = wanted ? dict({ diff: 'New file' }) : dict({ new: `file ${name} created` });
+      const changes = new Map([...made, ...ownershipChanges(ownership, ownAttributes())]);
+      return { comment: `File ${name} was created`, changes };
+    },
+  };
+}
+
+function write(context: Context, spec: FileSpec, path: string, content: Content): void {
+  context.host.beforeChange(path);
+  (spec.write ?? writeAtomically)(path, writableOf(content, path), spec.ownership);
+}
+
+/** Runs `action` on a file with this content, which only its owner can read. */
+export function withTemporaryFile<T>(
+  content: Content,
+  options: { readonly folder?: string; readonly suffix?: string; readonly uid?: number; readonly gid?: number },
+  action: (path: string) => T,
+): T {
+  const path = temporaryBeside(join(options.folder || tmpdir(), 'file')) + (options.suffix ?? '');
+  writeAtomically(path, writableOf(content, path), { uid: options.uid, gid: options.gid, mode: 0o600 });
+  try {
+    return action(path);
+  } finally {
+    rmSync(path, { force: true });
+  }
+}
+
+function validate(content: Content, { uid, gid }: Ownership, { check_cmd, tmp_dir, tmp_ext }: WriteArgs): void {
+  if (!check_cmd) return;
+  withTemporaryFile(content, { folder: tmp_dir, suffix: tmp_ext, uid, gid }, (path) => {
+    for (const command of check_cmd) {
+      const { status, stdout } = run(['/bin/sh', '-c', `${command.trimEnd()} "$1"`, 'sh', path], { output: 'merged' });
+      if (status !== 0)
+        throw new PinchError(`check_cmd refused the new content (status ${status})\n${stdout}`.trimEnd());
+    }
+  });
+}
+
+function keepBackup(context: Context, path: string, found: Stats, given: string | undefined): void {
+  const where = given || context.opts.get('backup_mode');
+  if (where !== 'minion' && where !== 'both') return;
+  const folder = cacheFolder(context, join('file_backup', dirname(path)));
+  const backup = join(folder, `${basename(path).slice(0, 100)}_${new Date().toISOString()}`);
+  writeAtomically(backup, writableOf(contentAt(path), backup), { ...attributesOf(found), mode: 0o600 });
+}
