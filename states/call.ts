@@ -18,6 +18,18 @@ export function callFunction(
   return declaration.run(args, context, rest);
 }
 
+/** Calls a function for its own exit code, which then does not become the job's. */
+export function callWithStatus(
+  context: Context,
+  name: string,
+  positional: readonly Value[],
+  keywords: Dict,
+): { value: Value; retcode: number } {
+  const job = { retcode: 0, memo: context.job.memo };
+  const value = callFunction({ ...context, job }, name, positional, keywords);
+  return { value, retcode: job.retcode };
+}
+
 /** Binds a call's arguments, and names the function in any complaint about them. */
 export function bindCall<P extends Params>(
   declaration: { readonly name: string; readonly params: P; readonly rest?: string },

@@ -71,6 +71,11 @@ export const seconds: Kind<number> = {
   },
 };
 
+export const octalMask: Kind<number> = {
+  name: 'an octal mask such as 022',
+  read: (value) => (/^0*[0-7]{1,3}$/.test(str(value)) ? Number.parseInt(str(value), 8) : undefined),
+};
+
 export const mapping: Kind<Dict> = { name: 'a mapping', read: (value) => (isDict(value) ? value : undefined) };
 
 /** A single item counts as a list of one. */

@@ -5,6 +5,7 @@ import { filesModules } from './modules/files/index.ts';
 import { languageModules } from './modules/language/index.ts';
 import { softwareModules } from './modules/software/index.ts';
 import { systemModules } from './modules/system/index.ts';
+import { register } from './register.ts';
 
 /** The built-in functions and states, with the caller's own on top. */
 export function createRegistry(...added: readonly Module[]): Registry {
@@ -12,10 +13,4 @@ export function createRegistry(...added: readonly Module[]): Registry {
   const builtIn = [...languageModules, ...dataModules, ...filesModules, ...softwareModules, ...systemModules];
   for (const module of [...builtIn, ...added]) register(registry, module);
   return registry;
-}
-
-export function register(registry: Registry, { functions = [], states = [] }: Module): void {
-  for (const each of functions)
-    for (const name of [each.name, ...(each.aliases ?? [])]) registry.functions.set(name, each);
-  for (const each of states) for (const name of [each.name, ...(each.aliases ?? [])]) registry.states.set(name, each);
 }

@@ -51,6 +51,19 @@ const PLUMBING = {
   discarded: `${PROGRAM} >/dev/null 2>&1`,
 };
 
+let defaultUser: string | undefined;
+
+/** A state's global `runas`: during `work`, programs that name no user of their own run as this one. */
+export function withDefaultUser<T>(user: string | undefined, work: () => T): T {
+  const outer = defaultUser;
+  defaultUser = user;
+  try {
+    return work();
+  } finally {
+    defaultUser = outer;
+  }
+}
+
 /** Runs a program without a shell's word splitting. Throws only if it cannot be started or prints without end. */
 export function run(argv: readonly string[], options: RunOptions = {}): RunResult {
   const { command, env, prelude } = prepare(argv, options);
@@ -149,11 +162,12 @@ function prepare([name = '', ...args]: readonly string[], options: RunOptions): 
 }
 
 /** setpriv, unlike Node's own `uid` option, gives the user's supplementary groups, such as gpio and video. */
-function assume({ runas, group }: RunOptions): { prefix: string[]; env: Record<string, string> } {
+function assume({ runas = defaultUser, group }: RunOptions): { prefix: string[]; env: Record<string, string> } {
   const setpriv = '/usr/bin/setpriv';
   if (runas === undefined)
     return { prefix: group ? [setpriv, `--regid=${group}`, '--keep-groups', '--'] : [], env: {} };
-  const [name, , uid, gid, , home = '/'] = run(['getent', 'passwd', '--', runas]).stdout.split(':');
+  const entry = withDefaultUser(undefined, () => run(['getent', 'passwd', '--', runas]));
+  const [name, , uid, gid, , home = '/'] = entry.stdout.split(':');
   if (!name) throw new PinchError(`there is no user '${runas}'`);
   const unchanged = Number(uid) === process.getuid?.() && group === undefined;
   return {

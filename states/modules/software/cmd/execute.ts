@@ -3,17 +3,12 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import type { Context } from '../../../context.ts';
 import { PinchError } from '../../../errors.ts';
-import { type ArgsOf, defaulted, flag, type Kind, optional, seconds, text } from '../../../params.ts';
+import { type ArgsOf, defaulted, flag, type Kind, octalMask, optional, seconds, text } from '../../../params.ts';
 import { requireUser } from '../../../system/accounts.ts';
 import { PLAIN_LOCALE, type RunOptions, run, startDetached } from '../../../system/command.ts';
 import { str } from '../../../values/print.ts';
 import { type Dict, dict } from '../../../values/value.ts';
 import { commaList, refused, variables } from '../kinds.ts';
-
-const octal: Kind<number> = {
-  name: 'an octal mask such as 022',
-  read: (value) => (/^0*[0-7]{1,3}$/.test(str(value)) ? Number.parseInt(str(value), 8) : undefined),
-};
 
 const encoding: Kind<BufferEncoding> = {
   name: 'utf-8, utf-16le, latin-1 or ascii',
@@ -30,7 +25,7 @@ export const commandParams = {
   env: optional(variables, 'Environment variables. Their values are not expanded.'),
   clean_env: defaulted(flag, false, "Leaves out the minion's own environment."),
   prepend_path: optional(text, 'Folders to put at the start of PATH.'),
-  umask: optional(octal, 'The file creation mask.'),
+  umask: optional(octalMask, 'The file creation mask.'),
   timeout: optional(seconds, 'After this long, the command and all that it started are killed.'),
   bg: defaulted(flag, false, 'Starts the command and does not wait. It outlives the job.'),
   success_retcodes: defaulted(commaList, [], 'Exit statuses that count as 0.'),
