@@ -1,5 +1,10 @@
-/** Splits `salt://path?saltenv=name`. Returns `undefined` for any other kind of source. */
-export function parseTreeUrl(url: string, defaultSaltenv: string): { saltenv: string; path: string } | undefined {
-  const [, path, saltenv = defaultSaltenv] = /^salt:\/\/\|?\/*(.*?)(?:\?saltenv=(.+))?$/s.exec(url) ?? [];
+export interface TreePlace {
+  readonly saltenv: string;
+  readonly path: string;
+}
+
+/** Splits `salt://path?saltenv=name`. Nothing if it is not a `salt://` URL. */
+export function parseTreeUrl(context: { readonly saltenv: string }, url: string): TreePlace | undefined {
+  const [, path, saltenv = context.saltenv] = /^salt:\/\/\/*\|?(.*?)(?:\?(?:salt)?env=(.*))?$/s.exec(url) ?? [];
   return path === undefined ? undefined : { saltenv, path };
 }

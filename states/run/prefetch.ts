@@ -1,7 +1,7 @@
 import type { Chunk } from '../compile/chunks.ts';
 import type { Context } from '../context.ts';
 import { PinchError } from '../errors.ts';
-import { parseTreeUrl } from '../files/url.ts';
+import { parseTreeUrl, type TreePlace } from '../files/url.ts';
 import { bind } from '../params.ts';
 import { str } from '../values/print.ts';
 import { isDict, type Value } from '../values/value.ts';
@@ -9,10 +9,10 @@ import { declarationOf } from './arguments.ts';
 
 /** Brings every `salt://` file that the states name onto the device, so that no run stops halfway for want of one. */
 export function prefetchSources(context: Context, chunks: readonly Chunk[]): void {
-  const wanted = new Map<string, { saltenv: string; path: string }>();
+  const wanted = new Map<string, TreePlace>();
   for (const chunk of chunks) {
     for (const url of sourcesOf(context, chunk)) {
-      const place = parseTreeUrl(url, saltenvOf(chunk));
+      const place = parseTreeUrl({ saltenv: saltenvOf(chunk) }, url);
       if (place) wanted.set(`${place.saltenv}\0${place.path}`, place);
     }
   }

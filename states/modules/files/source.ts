@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import type { Context } from '../../context.ts';
 import { PinchError } from '../../errors.ts';
+import { parseTreeUrl, type TreePlace } from '../../files/url.ts';
 import { renderJinja } from '../../jinja/render.ts';
 import { defaulted, flag, type Kind, mapping, optional, text } from '../../params.ts';
 import { httpRequest, redactUrl } from '../../system/http.ts';
@@ -12,6 +13,8 @@ import { expandHome } from './arguments.ts';
 import { type Checksum, findChecksum, parseChecksum, verifyChecksum } from './checksum.ts';
 import { bytesOf, type Content, contentAt, contentThroughLinks, SMALL_BYTES } from './content.ts';
 import { download, forgetDownload } from './download.ts';
+
+export { parseTreeUrl, type TreePlace };
 
 export interface Candidate {
   readonly url: string;
@@ -65,11 +68,6 @@ export interface TemplateArgs {
   readonly defaults?: Dict;
 }
 
-export interface TreePlace {
-  readonly saltenv: string;
-  readonly path: string;
-}
-
 export interface Source {
   /** Fit for messages: it holds no login. */
   readonly label: string;
@@ -83,12 +81,6 @@ export interface Source {
   path(): string;
   /** Drops what was downloaded. */
   forget?(): void;
-}
-
-/** Nothing if it is not a `salt://` URL. */
-export function parseTreeUrl(context: Context, url: string): TreePlace | undefined {
-  const [, path, saltenv = context.saltenv] = /^salt:\/\/\/*\|?(.*?)(?:\?(?:salt)?env=(.*))?$/s.exec(url) ?? [];
-  return path === undefined ? undefined : { saltenv, path };
 }
 
 function candidatesOf({ source = [] }: SourceArgs): readonly Candidate[] {
