@@ -1,0 +1,43 @@
+// What templates may call on the master, where a device's ID and grains must not reach a command, a path or the network.
+import type { Registry } from '../../states/context.ts';
+import { PinchError } from '../../states/errors.ts';
+import { createRegistry } from '../../states/registry.ts';
+
+/** These depend on nothing but their arguments, the device and the pillar tree. */
+const REPEATABLE = new RegExp(
+  `^(?:${[
+    String.raw`grains\.(?:get|item|items|ls|has_value|filter_by|equals|fetch)`,
+    String.raw`pillar\.(?:get|item|items|raw|ls|keys|data|fetch|filter_by|obfuscate)`,
+    String.raw`config\.(?:get|option|merge|items)`,
+    String.raw`(?:defaults|slsutil|match|log|json|yaml)\.\w+`,
+    String.raw`hashutil\.(?!digest_file|base64_(?:en|de)codefile)\w+`,
+    String.raw`file\.(?:basename|dirname|join|normpath)`,
+    String.raw`cp\.(?:list_states|list_master|list_master_dirs)`,
+    String.raw`network\.(?:ip_in_subnet|convert_cidr|calc_net|is_private|is_loopback)`,
+    String.raw`test\.(?:ping|true|false|echo|version)`,
+  ].join('|')})$`,
+);
+
+const HARMLESS = /^(?:random\.\w+|test\.(?:random_hash|rand_str))$/;
+/** They reveal only whether a path exists, and pillar top files use them to find the file of a host. */
+const EXISTENCE_TESTS = /^file\.(?:file|directory)_exists$/;
+
+export function isRepeatable(name: string): boolean {
+  return REPEATABLE.test(name);
+}
+
+/** Every other function fails by name. `onRefusal` hears of it even if a template catches the error. */
+export function masterFunctions(purpose: 'pillar' | 'state top', onRefusal?: () => void): Registry {
+  const { functions } = createRegistry();
+  for (const [name, declaration] of functions) {
+    if (isRepeatable(name) || HARMLESS.test(name) || (purpose === 'pillar' && EXISTENCE_TESTS.test(name))) continue;
+    functions.set(name, {
+      ...declaration,
+      run() {
+        onRefusal?.();
+        throw new PinchError(`the function '${name}' is not available on the master, where devices could steer it`);
+      },
+    });
+  }
+  return { functions, states: new Map() };
+}
