@@ -205,7 +205,11 @@ export class PillarTree {
       const { file } = source;
       let data: Value;
       try {
-        data = renderSls(context, source, new Map([...slsVariables(name, path), ...deepCopy(defaults)]));
+        data = renderSls(
+          context,
+          { ...source, secret: true },
+          new Map([...slsVariables(name, path), ...deepCopy(defaults)]),
+        );
       } catch (error) {
         throw withoutValues(error, { file });
       }

@@ -89,8 +89,9 @@ export class Resolver {
     let found: Parameter | undefined = start;
     for (const [index, key] of keys.entries()) {
       const container: Open | undefined = found === undefined ? undefined : this.open(found);
-      const indexes = Array.isArray(container) && index < keys.length - 1 && /^-?\d+$/.test(key);
-      found = container instanceof Map ? container.get(key) : indexes ? container.at(Number(key)) : undefined;
+      const isIndex = index < keys.length - 1 && /^-?\d+$/.test(key);
+      if (Array.isArray(container) && isIndex) found = container.at(Number(key));
+      else found = container instanceof Map ? container.get(key) : undefined;
     }
     return found;
   }
