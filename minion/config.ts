@@ -28,7 +28,7 @@ export const minionSettings = {
   grains: defaulted(mapping, new Map(), 'Fixed grains. They override those from every other source.'),
   grains_deep_merge: defaulted(flag, false, 'Merge mappings that several sources give for one grain.'),
   grains_url: optional(text, 'A URL that answers with grains in YAML or JSON. It may hold `{id}` and `{serial}`.'),
-  grains_timeout: defaulted(seconds, 30, 'How long `grains_url`, and the Python modules in `_grains`, may take.'),
+  grains_timeout: defaulted(seconds, 30, 'How long `grains_url`, and the modules in `_grains`, may take.'),
   file_client: defaulted(oneOf('remote', 'local'), 'remote', 'With `local`, `pinch-call` needs no master.'),
   saltenv: optional(text, 'The only environment that states come from.'),
   environment: optional(text, 'The older name of `saltenv`.'),

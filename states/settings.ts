@@ -1,7 +1,16 @@
 // The config keys that the state language reads from `opts`.
 import { anything, defaulted, flag, listOf, mapping, oneOf, optional, text } from './params.ts';
 
+export const STATE_OUTPUTS = ['full', 'terse', 'mixed', 'changes', 'full_id', 'terse_id', 'mixed_id', 'changes_id'];
+
+/** How the commands show a state run, unless their flags say otherwise. */
+export const outputSettings = {
+  state_output: defaulted(oneOf(...STATE_OUTPUTS), 'full', 'The default for `--state-output`.'),
+  state_verbose: defaulted(flag, true, 'The default for `--state-verbose`.'),
+};
+
 export const stateSettings = {
+  ...outputSettings,
   state_top: defaulted(text, 'top.sls', 'The top file, as a path in the state tree.'),
   state_top_saltenv: optional(text, 'The only environment whose top file is read.'),
   top_file_merging_strategy: optional(

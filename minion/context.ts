@@ -1,0 +1,127 @@
+// Sets up one job on a device, for the minion's worker and for `pinch-call --local`.
+import type { Context, Host, Log } from '../states/context.ts';
+import type { Module } from '../states/declare.ts';
+import { InputUnavailable } from '../states/errors.ts';
+import type { FileServer } from '../states/files/file-server.ts';
+import { createRegistry } from '../states/registry.ts';
+import { type JobResult, runJob } from '../states/run/job.ts';
+import { type Dict, truthy, type Value } from '../states/values/value.ts';
+import type { MinionConfig } from './config.ts';
+import type { GrainModules } from './grains/cache.ts';
+import { collectGrains } from './grains/collect.ts';
+import { refreshDynamicGrains } from './grains/dynamic.ts';
+import { readGrainModules } from './grains/modules.ts';
+import { storeGrain } from './grains/store.ts';
+import { acquireRunLock, isStateRun } from './run-lock.ts';
+
+export interface JobSetting extends Pick<Host, 'pillarFrom' | 'mine' | 'requestReboot' | 'beforeChange'> {
+  readonly config: MinionConfig;
+  readonly id: string;
+  readonly files: FileServer;
+  readonly log: Log;
+  /** Asked when first needed, and again once the grains were synced. */
+  pillar(grains: Dict): Dict;
+  assignedStates(grains: Dict): Dict;
+  /** An environment that overrides the config's `saltenv`. */
+  readonly saltenv?: string;
+  readonly modules?: readonly Module[];
+  /** Ask the dynamic grains' sources before any job, and not only before state functions. */
+  readonly freshGrains?: boolean;
+  /** Wait for another state run to end, as `queue=True` does. */
+  readonly queue?: boolean;
+}
+
+export interface Call {
+  readonly fun: string;
+  readonly positional: readonly Value[];
+  readonly keywords: Dict;
+}
+
+export class DeviceJob {
+  readonly context: Context;
+  private pillar: Dict | undefined;
+  private assignedStates: Dict | undefined;
+
+  constructor(private readonly setting: JobSetting) {
+    const { config, id, files, log, modules = [] } = setting;
+    const saltenv = setting.saltenv ?? config.settings.saltenv;
+    const grains = collectGrains(config, id);
+    const opts = new Map(config.opts).set('id', id).set('cachedir', config.paths.cache);
+    const job = this;
+    this.context = {
+      opts: opts.set('saltenv', saltenv ?? null),
+      grains,
+      get pillar(): Dict {
+        job.pillar ??= setting.pillar(grains);
+        return job.pillar;
+      },
+      saltenv: saltenv ?? 'base',
+      test: config.settings.test,
+      files,
+      registry: createRegistry(...modules),
+      host: {
+        cacheDir: config.paths.cache,
+        get assignedStates(): Dict {
+          job.assignedStates ??= setting.assignedStates(grains);
+          return job.assignedStates;
+        },
+        pillarFrom: setting.pillarFrom,
+        mine: setting.mine,
+        requestReboot: setting.requestReboot,
+        beforeChange: setting.beforeChange,
+        syncGrains: (context) => this.syncGrains(context, context.test),
+        storeGrain: (key, value) => storeGrain(config, key, value),
+      },
+      log,
+      job: { retcode: 0, memo: new Map() },
+    };
+  }
+
+  /** Throws `InputUnavailable` if the job may be tried again, and `PinchError` if another run is in its way. */
+  run({ fun, positional, keywords }: Call): JobResult {
+    const { config, queue, freshGrains } = this.setting;
+    if (!isStateRun(fun)) {
+      if (fun.startsWith('state.')) this.refreshGrains();
+      else if (freshGrains && !fun.startsWith('saltutil.')) this.tryToRefreshGrains();
+      return runJob(this.context, fun, positional, keywords);
+    }
+    const unlock = acquireRunLock(config.paths.cache, { wait: queue || truthy(keywords.get('queue')) });
+    try {
+      this.syncGrains(this.context, fun === 'state.test' || truthy(keywords.get('test') ?? this.context.test));
+      this.context.job.memo.set('grainsSynced', true);
+      return runJob(this.context, fun, positional, keywords);
+    } finally {
+      unlock();
+    }
+  }
+
+  private syncGrains(context: Context, dryRun: boolean): string[] {
+    const changed = this.refreshGrains(readGrainModules(context.files, context.saltenv), !dryRun);
+    if (context.grains !== this.context.grains) replaceContents(context.grains, this.context.grains);
+    return changed;
+  }
+
+  private refreshGrains(modules?: GrainModules, keep = true): string[] {
+    const { config, id, log } = this.setting;
+    const { answers, changedModules } = refreshDynamicGrains(config, id, log, { modules, keep });
+    replaceContents(this.context.grains, collectGrains(config, id, answers));
+    this.pillar = undefined;
+    this.assignedStates = undefined;
+    return changedModules;
+  }
+
+  /** A broken source must not keep an operator from looking at the device. */
+  private tryToRefreshGrains(): void {
+    try {
+      this.refreshGrains();
+    } catch (error) {
+      if (!(error instanceof InputUnavailable)) throw error;
+      this.setting.log.warn(error.message);
+    }
+  }
+}
+
+function replaceContents(target: Dict, source: Dict): void {
+  target.clear();
+  for (const [key, value] of source) target.set(key, value);
+}

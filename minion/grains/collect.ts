@@ -1,0 +1,29 @@
+// Light enough for the long-running minion: nothing here imports the state engine.
+import { join } from 'node:path';
+import { readYamlMapping } from '../../states/config/load.ts';
+import { merge } from '../../states/values/merge.ts';
+import { unpackDict } from '../../states/values/pack.ts';
+import { type Dict, deepCopy } from '../../states/values/value.ts';
+import type { MinionConfig } from '../config.ts';
+import { type Answer, readGrainsCache } from './cache.ts';
+import { coreGrains } from './core.ts';
+
+/** Core, dynamic (as last fetched), the `grains` file and the config: each overrides those before it. */
+export function collectGrains(
+  config: MinionConfig,
+  id: string,
+  answers: readonly Answer[] = readGrainsCache(config.paths.cache).answers,
+): Dict {
+  const { master, grains: configured, grains_deep_merge: deep } = config.settings;
+  const core = coreGrains().set('id', id);
+  if (master) core.set('master', config.opts.get('master') ?? null);
+  const stale = answers.filter((answer) => answer.stale).flatMap((answer) => [...unpackDict(answer.grains).keys()]);
+  if (stale.length > 0) core.set('stale_grains', stale);
+  const dynamic = answers.map((answer) => unpackDict(answer.grains));
+  const layers = [core, ...dynamic, readYamlMapping(grainsFile(config)), deepCopy(configured)];
+  return deep ? layers.reduce((grains, layer) => merge(grains, layer)) : new Map(layers.flatMap((layer) => [...layer]));
+}
+
+export function grainsFile(config: MinionConfig): string {
+  return join(config.dir, 'grains');
+}

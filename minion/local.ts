@@ -1,0 +1,38 @@
+// A job without a master: states and pillar come from this machine's own sources.
+import { hostname } from 'node:os';
+import { resolve } from 'node:path';
+import { openLocalSources } from '../sources/local.ts';
+import type { Log } from '../states/context.ts';
+import type { JobResult } from '../states/run/job.ts';
+import { type Dict, dict } from '../states/values/value.ts';
+import type { MinionConfig } from './config.ts';
+import { type Call, DeviceJob } from './context.ts';
+
+/** What the command line says in place of the config. */
+export interface LocalOverrides {
+  readonly id?: string;
+  readonly fileRoot?: string;
+  readonly pillarRoot?: string;
+}
+
+export function runLocally(config: MinionConfig, overrides: LocalOverrides, call: Call, log: Log): JobResult {
+  const id = overrides.id ?? config.settings.id ?? hostname();
+  const opts = new Map(config.opts).set('id', id).set('file_client', 'local');
+  if (overrides.fileRoot) opts.set('file_roots', dict({ base: [resolve(overrides.fileRoot)] }));
+  if (overrides.pillarRoot) opts.set('pillar_roots', dict({ base: [resolve(overrides.pillarRoot)] }));
+  const sources = openLocalSources(opts, config.paths.cache);
+  const job: DeviceJob = new DeviceJob({
+    config: { ...config, opts },
+    id,
+    files: sources.files,
+    log,
+    freshGrains: true,
+    pillar: (grains) => sources.pillar(grains),
+    pillarFrom: (pillarenv): Dict => sources.pillar(job.context.grains, pillarenv),
+    assignedStates: (grains) => sources.assignedStates(grains),
+    mine: () => new Map(),
+    requestReboot: (reason) => log.warn(`a reboot is needed: ${reason}`),
+    beforeChange: () => {},
+  });
+  return job.run(call);
+}
