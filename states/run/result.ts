@@ -9,6 +9,8 @@ export interface Result {
   readonly warnings?: readonly string[];
   /** What kept the state from running, if it is not a failure. */
   readonly skippedBy?: 'guard' | 'requisite';
+  /** Reported as `null`, though it is a failure to the states that depend on it. */
+  readonly shownAsPending?: boolean;
 }
 
 export interface Timing {
@@ -30,7 +32,7 @@ export function showResult(chunk: Chunk, result: Result, runNumber: number, { st
   return dict({
     name: chunk.name,
     changes: result.changes,
-    result: result.result,
+    result: result.shownAsPending ? null : result.result,
     comment: result.comment,
     warnings: result.warnings?.length ? [...result.warnings] : undefined,
     __state_ran__: result.skippedBy === 'requisite' ? false : undefined,

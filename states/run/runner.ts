@@ -183,11 +183,18 @@ class Runner {
   }
 
   private conclude(chunk: Chunk, verdict: Verdict): Result {
-    if ('ended' in verdict) return verdict.ended;
+    if ('ended' in verdict) return this.withPrediction(chunk, verdict.ended);
     const result = invoke(this.context, chunk);
     const triggers = this.triggersOf(chunk, verdict);
     const settled = triggers.length === 0 || result.changes.size > 0 || result.skippedBy === 'guard';
     return settled ? result : this.react(chunk, triggers, false);
+  }
+
+  /** For the target of a `prereq` that a failure held back, Salt reports what its dry run gave. */
+  private withPrediction(chunk: Chunk, ended: Result): Result {
+    const predicted = ended.result === false ? this.predictions.get(chunk)?.result : undefined;
+    if (predicted === true) return { ...ended, result: true };
+    return predicted === null ? { ...ended, shownAsPending: true } : ended;
   }
 
   private react(chunk: Chunk, triggers: readonly Chunk[], guarded: boolean): Result {
