@@ -1,9 +1,9 @@
 // Decrypts the PGP messages inside a value with the system's gpg.
-import { isUtf8 } from 'node:buffer';
 import { join } from 'node:path';
 import type { Context } from '../context.ts';
 import { PinchError } from '../errors.ts';
 import { run, which } from '../system/command.ts';
+import { textOrBytes } from '../text/digest.ts';
 import { str } from '../values/print.ts';
 import { isDict, type Key, type Value } from '../values/value.ts';
 
@@ -45,7 +45,7 @@ function decryptText(text: string, keyDir: string): Value {
   });
   const joined = Buffer.concat([Buffer.from(before), ...pieces]);
   const bytes = joined.subarray(0, joined.findLastIndex((byte) => byte !== 0x0a) + 1);
-  return isUtf8(bytes) ? bytes.toString() : bytes;
+  return textOrBytes(bytes);
 }
 
 function decryptMessage(message: string, keyDir: string): Buffer {

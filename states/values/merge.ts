@@ -43,7 +43,8 @@ function overlay(target: Dict, over: Dict, mergeLists: boolean, writable: (inner
   return target;
 }
 
-function withNewItems(list: readonly Value[], items: readonly Value[]): Value[] {
+/** The list, followed by the items that it lacks. */
+export function withNewItems(list: readonly Value[], items: readonly Value[]): Value[] {
   const known = new Set(list);
   const isKnown = (item: Value): boolean =>
     typeof item === 'string' ? known.has(item) : list.some((other) => equals(other, item));
