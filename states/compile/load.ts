@@ -1,6 +1,7 @@
 // Renders SLS files and all that they include.
 import type { Context } from '../context.ts';
 import { InputUnavailable, type Location, PinchError } from '../errors.ts';
+import { locator } from '../render/origin.ts';
 import { findSls, listSls, readTemplate, renderSls, slsVariables } from '../render/sls.ts';
 import { didYouMean } from '../suggest.ts';
 import { compileGlob, isGlob } from '../text/glob.ts';
@@ -61,7 +62,8 @@ class Loader {
       this.high.problems.push({ reason: this.whyAbsent(saltenv, sls), location });
       return;
     }
-    const { blocks, includes } = parseSls(this.high, data, { sls, saltenv, file: source.file });
+    const { file } = source;
+    const { blocks, includes } = parseSls(this.high, data, { sls, saltenv, file, locate: locator(data, file) });
     const parents = source.path.endsWith('/init.sls') && !sls.endsWith('.init') ? `${sls}.init` : sls;
     for (const include of includes) this.include(include, parents.split('.'));
     if (truthy(context.opts.get('state_auto_order') ?? true)) for (const block of blocks) this.number(block);

@@ -1,6 +1,6 @@
 // Reads one rendered SLS file, in every spelling of a declaration.
 import type { Location } from '../errors.ts';
-import { lineOf } from '../formats/yaml.ts';
+import type { Locate } from '../render/origin.ts';
 import { repr, str } from '../values/print.ts';
 import { type Dict, isDict, type Key, truthy, typeName, type Value } from '../values/value.ts';
 import type { Block, Declaration, High } from './high.ts';
@@ -9,6 +9,7 @@ export interface Origin {
   readonly sls: string;
   readonly saltenv: string;
   readonly file: string;
+  readonly locate: Locate;
 }
 
 export interface Include {
@@ -20,7 +21,7 @@ export interface Include {
 
 /** Adds the file's states, extensions and exclusions to `high`. */
 export function parseSls(high: High, data: Value, origin: Origin): { blocks: Block[]; includes: Include[] } {
-  const { file, sls } = origin;
+  const { file, sls, locate } = origin;
   const parsed: ReturnType<typeof parseSls> = { blocks: [], includes: [] };
   if (!truthy(data)) return parsed;
   if (!isDict(data)) {
@@ -29,12 +30,12 @@ export function parseSls(high: High, data: Value, origin: Origin): { blocks: Blo
     return parsed;
   }
   for (const [key, body] of data) {
-    const location = { file, line: lineOf(data, key) };
+    const location = locate(data, key);
     const mustBe = (kind: string): void => {
       high.problems.push({ reason: `'${key}' in SLS '${sls}' must be ${kind}, not ${typeName(body)}`, location });
     };
     if (key === 'include') {
-      if (Array.isArray(body)) parsed.includes = readIncludes(body, origin, location);
+      if (Array.isArray(body)) parsed.includes = readIncludes(body, origin);
       else mustBe('a list');
     } else if (key === 'exclude') {
       if (Array.isArray(body)) high.excludes.push(...body);
@@ -50,9 +51,9 @@ export function parseSls(high: High, data: Value, origin: Origin): { blocks: Blo
   return parsed;
 }
 
-function readIncludes(items: Value[], { saltenv, file }: Origin, list: Location): Include[] {
+function readIncludes(items: Value[], { saltenv, locate }: Origin): Include[] {
   return items.flatMap((item, index) => {
-    const location = { file, line: lineOf(items, index) ?? list.line };
+    const location = locate(items, index);
     if (!isDict(item)) return [{ saltenv, name: str(item), location }];
     return Array.from(item, ([other, name]) => ({ saltenv: str(other), name: str(name), location }));
   });
@@ -69,8 +70,8 @@ function addBlock({ blocks, problems }: High, block: Block): void {
   problems.push({ reason, location: block.location });
 }
 
-function readBlock(high: High, parent: Dict, key: Key, { sls, saltenv, file }: Origin): Block {
-  const location = { file, line: lineOf(parent, key) };
+function readBlock(high: High, parent: Dict, key: Key, { sls, saltenv, locate }: Origin): Block {
+  const location = locate(parent, key);
   const block: Block = { id: str(key), sls, saltenv, location, declarations: new Map() };
   const body = parent.get(key) ?? null;
   const complain = (reason: string, at: Location = location): void => {
@@ -90,7 +91,7 @@ function readBlock(high: High, parent: Dict, key: Key, { sls, saltenv, file }: O
     for (const [nameKey, items] of entries) {
       const name = str(nameKey);
       if (name.startsWith('__')) continue;
-      const at = { file, line: lineOf(body, nameKey) ?? location.line };
+      const at = locate(body, nameKey);
       const declaration = declare(name, Array.isArray(items) ? items : [], at);
       const { module } = declaration;
       if (items === null) complain(`has no arguments after '${name}:'; leave out the colon, or write []`, at);

@@ -1,5 +1,6 @@
-// A parser counts the lines that Jinja produced. People need the line that they wrote.
+// An error in what Jinja produced, told with the template's line and the rendered ones.
 import { PinchError } from '../errors.ts';
+import { originFinder } from './origin.ts';
 
 const LINES_AROUND = 3;
 const MAX_LINE_LENGTH = 200;
@@ -9,25 +10,8 @@ export function explainRendered(error: PinchError, template: string, rendered: s
   const { file, line } = error.location;
   const lines = rendered.split('\n');
   const place = template === rendered ? '' : ` (line ${line} after rendering)`;
-  const origin = template === rendered ? line : findOrigin(template.split('\n'), lines[line - 1] ?? '');
+  const origin = originFinder(template, rendered)(line);
   return new PinchError(error.reason + place + (showLines ? excerpt(lines, line) : ''), { file, line: origin });
-}
-
-/** The template's line, if only one could have produced the rendered one. */
-function findOrigin(template: readonly string[], rendered: string): number | undefined {
-  const wanted = rendered.trim();
-  const origins = template.flatMap((line, index) => {
-    const [first = '', ...others] = line.trim().split(/\{[{%#].*?[}%#]\}/);
-    if (first + others.join('') === '') return [];
-    const fits =
-      others.length === 0
-        ? wanted === first
-        : wanted.startsWith(first) &&
-          wanted.endsWith(others.at(-1) ?? '') &&
-          others.every((piece) => wanted.includes(piece));
-    return fits ? [index + 1] : [];
-  });
-  return origins.length === 1 ? origins[0] : undefined;
 }
 
 function excerpt(lines: readonly string[], line: number): string {

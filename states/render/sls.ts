@@ -10,6 +10,7 @@ import { renderJinja } from '../jinja/render.ts';
 import { str } from '../values/print.ts';
 import { type Dict, dict, truthy, type Value } from '../values/value.ts';
 import { decryptAll } from './gpg.ts';
+import { rememberOrigins } from './origin.ts';
 import { explainRendered } from './rendered-error.ts';
 
 export interface Source {
@@ -56,6 +57,7 @@ function parse(format: 'yaml' | 'json', text: string, source: Source): Value {
   try {
     if (format === 'yaml') {
       const data = loadYaml(text, source.file);
+      rememberOrigins(data, source.text, text);
       return truthy(data) ? data : new Map();
     }
     const json = text.replace(/^\uFEFF?#!.*/, '');

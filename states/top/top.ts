@@ -1,8 +1,8 @@
 // What the state top file and the pillar top file share: reading with includes, and matching.
 import type { Context } from '../context.ts';
 import { describeLocation, InputUnavailable, type Location, PinchError } from '../errors.ts';
-import { lineOf } from '../formats/yaml.ts';
 import { compileTarget } from '../match/target.ts';
+import { type Locate, locator } from '../render/origin.ts';
 import { findSls, listSls, readTemplate, renderSls } from '../render/sls.ts';
 import { globMatch } from '../text/glob.ts';
 import { str } from '../values/print.ts';
@@ -39,9 +39,10 @@ export function readTop(context: Context, path = 'top.sls'): TopEntry[] | undefi
     const { file } = source;
     if (!isDict(top))
       throw new PinchError(`a top file maps environments to targets, but this is a ${typeName(top)}`, { file });
+    const locate = locator(top, file);
     for (const [section, body] of top) {
-      const location = { file, line: lineOf(top, section) };
-      if (section !== 'include') entries.push(...readTargets(str(section), body, location));
+      const location = locate(top, section);
+      if (section !== 'include') entries.push(...readTargets(str(section), body, location, locate));
       else for (const included of includedPaths(context, body, location)) paths.add(included);
     }
   }
@@ -59,11 +60,16 @@ function includedPaths({ files, saltenv, log }: Context, patterns: Value, locati
 }
 
 /** Reads a mapping of targets to lists. A section that Jinja left empty has no entries. */
-export function readTargets(saltenv: string, targets: Value, section: Location): TopEntry[] {
+export function readTargets(
+  saltenv: string,
+  targets: Value,
+  section: Location,
+  locate: Locate = () => section,
+): TopEntry[] {
   if (targets === null) return [];
   if (!isDict(targets)) throw new PinchError(`'${saltenv}' must map targets to lists of names`, section);
   return Array.from(targets, ([target, body]) => {
-    const location = { file: section.file, line: lineOf(targets, target) };
+    const location = locate(targets, target);
     const items = typeof body === 'string' ? [body] : (body ?? []);
     if (!Array.isArray(items)) throw new PinchError(`the target '${str(target)}' needs a list of names`, location);
     const options: Dict = new Map(items.filter(isDict).flatMap((item) => [...item]));
