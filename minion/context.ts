@@ -4,7 +4,8 @@ import type { Module } from '../states/declare.ts';
 import { InputUnavailable } from '../states/errors.ts';
 import type { FileServer } from '../states/files/file-server.ts';
 import { createRegistry } from '../states/registry.ts';
-import { type JobResult, runJob } from '../states/run/job.ts';
+import { type JobResult, runJob, runsStates } from '../states/run/job.ts';
+import { str } from '../states/values/print.ts';
 import { type Dict, truthy, type Value } from '../states/values/value.ts';
 import type { MinionConfig } from './config.ts';
 import type { GrainModules } from './grains/cache.ts';
@@ -12,7 +13,7 @@ import { collectGrains } from './grains/collect.ts';
 import { refreshDynamicGrains } from './grains/dynamic.ts';
 import { readGrainModules } from './grains/modules.ts';
 import { storeGrain } from './grains/store.ts';
-import { acquireRunLock, isStateRun } from './run-lock.ts';
+import { acquireRunLock } from './run-lock.ts';
 
 export interface JobSetting extends Pick<Host, 'pillarFrom' | 'mine' | 'requestReboot' | 'beforeChange'> {
   readonly config: MinionConfig;
@@ -69,7 +70,11 @@ export class DeviceJob {
         mine: setting.mine,
         requestReboot: setting.requestReboot,
         beforeChange: setting.beforeChange,
-        syncGrains: (context) => this.syncGrains(context, context.test),
+        syncGrains: (context) => {
+          const changed = this.syncGrains(context.saltenv, context.test);
+          if (context.grains !== grains) replaceContents(context.grains, grains);
+          return changed;
+        },
         storeGrain: (key, value) => storeGrain(config, key, value),
       },
       log,
@@ -80,14 +85,15 @@ export class DeviceJob {
   /** Throws `InputUnavailable` if the job may be tried again, and `PinchError` if another run is in its way. */
   run({ fun, positional, keywords }: Call): JobResult {
     const { config, queue, freshGrains } = this.setting;
-    if (!isStateRun(fun)) {
+    if (!runsStates(fun)) {
       if (fun.startsWith('state.')) this.refreshGrains();
       else if (freshGrains && !fun.startsWith('saltutil.')) this.tryToRefreshGrains();
       return runJob(this.context, fun, positional, keywords);
     }
     const unlock = acquireRunLock(config.paths.cache, { wait: queue || truthy(keywords.get('queue')) });
     try {
-      this.syncGrains(this.context, fun === 'state.test' || truthy(keywords.get('test') ?? this.context.test));
+      const saltenv = str(keywords.get('saltenv') ?? this.context.saltenv);
+      this.syncGrains(saltenv, fun === 'state.test' || truthy(keywords.get('test') ?? this.context.test));
       this.context.job.memo.set('grainsSynced', true);
       return runJob(this.context, fun, positional, keywords);
     } finally {
@@ -95,10 +101,9 @@ export class DeviceJob {
     }
   }
 
-  private syncGrains(context: Context, dryRun: boolean): string[] {
-    const changed = this.refreshGrains(readGrainModules(context.files, context.saltenv), !dryRun);
-    if (context.grains !== this.context.grains) replaceContents(context.grains, this.context.grains);
-    return changed;
+  /** A dry run may use modules that are not published, so nothing of it is kept. */
+  private syncGrains(saltenv: string, dryRun: boolean): string[] {
+    return this.refreshGrains(readGrainModules(this.setting.files, saltenv), !dryRun);
   }
 
   private refreshGrains(modules?: GrainModules, keep = true): string[] {

@@ -5,11 +5,6 @@ import { messageOf, PinchError } from '../states/errors.ts';
 
 const BUSY = 75;
 
-/** Whether a function applies states, as opposed to showing them or doing something else. */
-export function isStateRun(fun: string): boolean {
-  return /^state\.(?:apply|reapply|highstate|test|sls|sls_id|single|top|high|low|template|template_str)$/.test(fun);
-}
-
 /**
  * Locks a private folder, and returns the function that unlocks it. The lock belongs to our open descriptor,
  * so it outlasts the `flock` program, writes nothing, and ends with this process however that ends.

@@ -14,9 +14,9 @@ export function collectGrains(
   id: string,
   answers: readonly Answer[] = readGrainsCache(config.paths.cache).answers,
 ): Dict {
-  const { master, grains: configured, grains_deep_merge: deep } = config.settings;
+  const { grains: configured, grains_deep_merge: deep } = config.settings;
   const core = coreGrains().set('id', id);
-  if (master) core.set('master', config.opts.get('master') ?? null);
+  core.set('master', config.opts.get('master') ?? 'salt');
   const stale = answers.filter((answer) => answer.stale).flatMap((answer) => [...unpackDict(answer.grains).keys()]);
   if (stale.length > 0) core.set('stale_grains', stale);
   const dynamic = answers.map((answer) => unpackDict(answer.grains));

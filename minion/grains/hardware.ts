@@ -86,9 +86,10 @@ function raspberryPi(model: string, revision: string | undefined): Dict {
 function virtualisation(files: SystemFiles): Facts {
   const manager = files.text('/run/systemd/container');
   if (manager === 'systemd-nspawn') return { virtual: manager };
-  if (files.exists('/.dockerenv')) return { virtual: 'container', virtual_subtype: 'Docker' };
-  if (files.exists('/run/.containerenv')) return { virtual: 'container', virtual_subtype: 'Podman' };
-  if (manager) return { virtual: 'container', virtual_subtype: manager.startsWith('lxc') ? 'LXC' : undefined };
+  if (manager?.startsWith('lxc')) return { virtual: 'container', virtual_subtype: 'LXC' };
+  if (/:\/(?:system\.slice\/)?docker/.test(files.text('/proc/1/cgroup') ?? '')) {
+    return { virtual: 'container', virtual_subtype: 'Docker' };
+  }
   return { virtual: HYPERVISORS[files.text('/sys/class/dmi/id/sys_vendor') ?? ''] ?? 'physical' };
 }
 

@@ -13,7 +13,9 @@ const syncParams = {
 type SyncArgs = ArgsOf<typeof syncParams>;
 
 function syncGrains(context: Context, { saltenv }: SyncArgs): string[] {
-  return (saltenv ?? [context.saltenv]).flatMap((each) => context.host.syncGrains({ ...context, saltenv: each }));
+  // A copy of the context compiles pillar, which may need the very grains that are yet to be synced.
+  if (!saltenv) return context.host.syncGrains(context);
+  return saltenv.flatMap((each) => context.host.syncGrains({ ...context, saltenv: each }));
 }
 
 /** Every job loads the tree's modules anyway, so this only lists them, and fails for one that is broken. */
