@@ -4,6 +4,7 @@ import { REQUISITES, type Requisite } from '../compile/keywords.ts';
 import { addTo, describeReference, type Reference, readReferences } from '../compile/references.ts';
 import { didYouMean } from '../suggest.ts';
 import { globMatch, isGlob } from '../text/glob.ts';
+import type { Dict } from '../values/value.ts';
 
 /** The states that one reference names. Equal references share one array, so work on it can be shared too. */
 export type Group = readonly Chunk[];
@@ -42,6 +43,12 @@ export class Graph {
   /** In the order in which their states are run. */
   edgesOf(chunk: Chunk): Edge[] {
     return [...REQUISITES.flatMap((requisite) => this.edges(chunk, requisite)), ...(this.prerequired.get(chunk) ?? [])];
+  }
+
+  /** The low data of the states that `require` names one by one, not by their SLS. */
+  namedByRequire(chunk: Chunk): Dict[] {
+    const edges = this.edges(chunk, 'require').filter(({ reference }) => reference.kind !== 'sls');
+    return edges.flatMap(({ group }) => group.map(({ low }) => low));
   }
 
   private edges({ low }: Chunk, requisite: Requisite): Edge[] {

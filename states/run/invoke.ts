@@ -9,6 +9,7 @@ import { globMatch } from '../text/glob.ts';
 import { str } from '../values/print.ts';
 import { type Dict, truthy } from '../values/value.ts';
 import { bindState, declarationOf, type StateArguments, umaskOf } from './arguments.ts';
+import type { Graph } from './graph.ts';
 import { applyCheckCmd, checkGuards } from './guards.ts';
 import { saltenvOf } from './prefetch.ts';
 import { failure, type Result } from './result.ts';
@@ -19,14 +20,15 @@ interface Step {
   readonly guarded: boolean;
   /** For a reaction: the states whose changes caused it. */
   readonly triggers?: readonly Chunk[];
+  readonly requiredStates?: StateContext['requiredStates'];
 }
 
-export function invoke(context: Context, chunk: Chunk): Result {
-  return perform(context, chunk, { guarded: true });
+export function invoke(context: Context, chunk: Chunk, graph: Graph): Result {
+  return perform(context, chunk, { guarded: true, requiredStates: () => graph.namedByRequire(chunk) });
 }
 
 /** The state's reaction to `watch` or `listen`. */
-export function react(context: Context, chunk: Chunk, step: Required<Step>): Result {
+export function react(context: Context, chunk: Chunk, step: Step): Result {
   return perform(context, chunk, step);
 }
 
@@ -63,7 +65,12 @@ function usableDeclaration(context: Context, chunk: Chunk, { triggers }: Step): 
   return declaration;
 }
 
-function attempt(context: Context, chunk: Chunk, declaration: StateDeclaration, { guarded, triggers }: Step): Result {
+function attempt(
+  context: Context,
+  chunk: Chunk,
+  declaration: StateDeclaration,
+  { guarded, triggers, requiredStates }: Step,
+): Result {
   // A state that declares one of the runner's arguments gives it a meaning of its own.
   const leftToRunner = (key: string): boolean => chunk.low.has(key) && !Object.hasOwn(declaration.params, key);
   const verify = (result: Result): Result =>
@@ -80,6 +87,7 @@ function attempt(context: Context, chunk: Chunk, declaration: StateDeclaration, 
     id: chunk.id,
     sls: chunk.sls ?? '',
     extra,
+    requiredStates,
     low: triggers
       ? new Map(low).set(
           '__changed__',

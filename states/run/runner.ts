@@ -140,7 +140,7 @@ class Runner {
       this.record(chunk, () => verdict.ended);
       return;
     }
-    const prediction = invoke({ ...this.context, test: true }, chunk);
+    const prediction = invoke({ ...this.context, test: true }, chunk, this.graph);
     const willReact = !wasReady && prediction.changes.size === 0 && this.triggersOf(chunk, verdict).length > 0;
     this.predictions.set(chunk, willReact ? { ...prediction, result: null } : prediction);
   }
@@ -184,7 +184,7 @@ class Runner {
 
   private conclude(chunk: Chunk, verdict: Verdict): Result {
     if ('ended' in verdict) return this.withPrediction(chunk, verdict.ended);
-    const result = invoke(this.context, chunk);
+    const result = invoke(this.context, chunk, this.graph);
     const triggers = this.triggersOf(chunk, verdict);
     const settled = triggers.length === 0 || result.changes.size > 0 || result.skippedBy === 'guard';
     return settled ? result : this.react(chunk, triggers, false);

@@ -25,36 +25,63 @@ export interface Attributes {
   readonly gid?: number;
 }
 
-export interface WriteOptions extends Attributes {
-  /** Leaves it to the caller to `syncFolder`, once for many files. */
-  readonly deferFolderSync?: boolean;
-}
-
 /** Content, or a function that writes it to an open file piece by piece. */
 export type Writable = string | Uint8Array | ((fd: number) => void);
 
 /** The owner and mode that are not given are kept. A link at `path` is replaced, not followed. */
-export function writeAtomically(path: string, content: Writable, options: WriteOptions = {}): void {
+export function writeAtomically(path: string, content: Writable, attributes: Attributes = {}): void {
   attempt('write', path, () =>
     withPinned(resolveFolders(path), (target) => {
-      const found = inspect(target);
-      const temporary = temporaryBeside(target);
-      const fd = openSync(temporary, 'wx', 0o600);
-      try {
-        if (typeof content === 'function') content(fd);
-        else writeFileSync(fd, content);
-        setAttributes(fd, options, found?.isFile() ? found : undefined);
-        fsyncSync(fd);
-        moveInto(temporary, target, options);
-      } catch (error) {
-        rmSync(temporary, { force: true });
-        throw error;
-      } finally {
-        closeSync(fd);
-      }
-      if (!options.deferFolderSync) syncFolder(dirname(target));
+      putInPlace(stage(target, content, attributes, fsyncSync), target, attributes);
+      syncFolder(dirname(target));
     }),
   );
+}
+
+/** Writes the content to a temporary file, which is private until it has its final owner, and returns its path. */
+export function stage(
+  target: string,
+  content: Writable,
+  attributes: Attributes,
+  finish?: (fd: number) => void,
+): string {
+  const found = inspect(target);
+  const temporary = temporaryBeside(target);
+  const fd = openSync(temporary, 'wx', 0o600);
+  try {
+    if (typeof content === 'function') content(fd);
+    else writeFileSync(fd, content);
+    setAttributes(fd, attributes, found?.isFile() ? found : undefined);
+    finish?.(fd);
+    return temporary;
+  } catch (error) {
+    rmSync(temporary, { force: true });
+    throw error;
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** However this ends, the temporary file is gone. */
+export function putInPlace(temporary: string, target: string, attributes: Attributes): void {
+  try {
+    renameSync(temporary, target);
+  } catch (error) {
+    try {
+      if (codeOf(error) !== 'EBUSY') throw error;
+      overwrite(
+        target,
+        withRegularFile(resolveFolders(temporary), (fd) => readFileSync(fd)),
+        attributes,
+      );
+    } finally {
+      rmSync(temporary, { force: true });
+    }
+  }
+}
+
+export function defaultFileMode(): number {
+  return 0o666 & ~process.umask();
 }
 
 /** Hidden, so that programs that read a whole `.d` folder pass it over. */
@@ -97,21 +124,11 @@ function setAttributes(fd: number, given: Attributes, old: Stats | undefined): v
   const gid = given.gid ?? old?.gid ?? now.gid;
   if (uid !== now.uid || gid !== now.gid) fchownSync(fd, uid, gid);
   try {
-    fchmodSync(fd, given.mode ?? (old ? old.mode & 0o7777 : 0o666 & ~process.umask()));
+    fchmodSync(fd, given.mode ?? (old ? old.mode & 0o7777 : defaultFileMode()));
   } catch (error) {
     // FAT has one mode for all files, and may refuse another.
     const unsupported = ['EPERM', 'ENOTSUP', 'ENOSYS'].includes(codeOf(error) ?? '');
     if (!unsupported || given.mode !== undefined) throw error;
-  }
-}
-
-function moveInto(temporary: string, target: string, attributes: Attributes): void {
-  try {
-    renameSync(temporary, target);
-  } catch (error) {
-    if (codeOf(error) !== 'EBUSY') throw error;
-    overwrite(target, readFileSync(temporary), attributes);
-    rmSync(temporary);
   }
 }
 

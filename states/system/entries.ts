@@ -71,7 +71,13 @@ export function remove(context: Context, path: string): void {
   if (path === '/') throw new PinchError('refusing to remove /');
   const found = inspect(path);
   if (!found) return;
-  if (found.isDirectory()) for (const name of namesIn(path)) remove(context, join(path, name));
+  const names = found.isDirectory() ? namesIn(path) : [];
+  for (const name of names) remove(context, join(path, name));
+  if (names.some((name) => name.includes('\ufffd'))) {
+    // A name that is not UTF-8 cannot be spelt as text, so Node has to find it by itself.
+    change(context, 'remove', path, (pinned) => rmSync(pinned, { recursive: true }));
+    return;
+  }
   change(context, 'remove', path, found.isDirectory() ? rmdirSync : unlinkSync);
 }
 

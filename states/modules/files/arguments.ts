@@ -1,7 +1,7 @@
 // The kinds of argument that file states share.
 import { homedir } from 'node:os';
 import { PinchError } from '../../errors.ts';
-import { defaulted, flag, type Kind, listOf, optional, type Param, required, text } from '../../params.ts';
+import { defaulted, flag, type Kind, listOf, oneOf, optional, type Param, required, text } from '../../params.ts';
 import { findUser } from '../../system/accounts.ts';
 import { str } from '../../values/print.ts';
 import { truthy } from '../../values/value.ts';
@@ -52,6 +52,21 @@ export const textOrOff: Kind<string> = {
   read: (value) => (truthy(value) ? text.read(value) : ''),
 };
 
+/** `k` and `KiB` are 1024; `kB` is 1000. */
+export const byteSize: Kind<number> = {
+  name: 'a size such as 500, 10k or 2GB',
+  read(value) {
+    const [, amount, prefix = '', unit] = /^(\d+(?:\.\d+)?) ?([kmgt])?(i?b)?$/.exec(str(value).toLowerCase()) ?? [];
+    const power = prefix === '' ? 0 : 'kmgt'.indexOf(prefix) + 1;
+    return amount === undefined ? undefined : Math.floor(Number(amount) * (unit === 'b' ? 1000 : 1024) ** power);
+  },
+};
+
+export function oneOfAnyCase<const T extends string>(...choices: T[]): Kind<T> {
+  const { name, read } = oneOf(...choices);
+  return { name, read: (value) => read(str(value).toLowerCase()) };
+}
+
 export function pathParam(doc: string): Param<string> {
   return required(absolutePath, doc);
 }
@@ -69,6 +84,8 @@ export const backupSuffix = defaulted(textOrOff, '.bak', 'The old content is kep
 export function patternsParam(doc: string): Param<string[] | undefined> {
   return optional(listOf(text), `${doc} Each is a glob, or a regular expression after \`E@\`.`);
 }
+
+export const filePath = required(anyPath, 'The file.');
 
 /** Refuses a call that gives more than one of these arguments. */
 export function atMostOne(given: Readonly<Record<string, unknown>>): void {

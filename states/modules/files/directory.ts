@@ -34,7 +34,7 @@ const params = {
   backupname: optional(anyPath, 'Where a file or link at the name is moved to.'),
 };
 
-type Args = ArgsOf<typeof params>;
+type Args = Partial<ArgsOf<typeof params>> & { readonly name: string };
 
 interface Adjustment {
   /** As the report names it. */
@@ -48,30 +48,30 @@ export const directory = defineState({
   name: 'file.directory',
   doc: 'Makes sure that a directory exists, with its owner and mode.',
   params,
-  check(args, context) {
-    const { name, recurse = [] } = args;
-    atMostOne({ max_depth: args.max_depth, clean: args.clean });
-    atMostOne({ ignore_files: recurse.includes('ignore_files'), ignore_dirs: recurse.includes('ignore_dirs') });
-    const ownership = ownershipOf(context, args, args.dir_mode ?? args.mode);
-    const path = resolveFolders(name);
-    const found = inspect(path);
-    if (!found) return planNewDirectory(context, name, path, ownership, args.makedirs);
-    const isLink = found.isSymbolicLink();
-    const usable = isLink
-      ? args.allow_symlink && !args.force && inspect(path, true)?.isDirectory()
-      : found.isDirectory();
-    return usable
-      ? planExisting(args, context, ownership, path, found)
-      : planReplacement(args, context, ownership, path, isLink);
-  },
+  check: (args, context) => planDirectory(args, context),
 });
 
-export function planNewDirectory(
+export function planDirectory(args: Args, context: StateContext): Plan {
+  const { name, recurse = [] } = args;
+  atMostOne({ max_depth: args.max_depth, clean: args.clean });
+  atMostOne({ ignore_files: recurse.includes('ignore_files'), ignore_dirs: recurse.includes('ignore_dirs') });
+  const ownership = ownershipOf(context, args, args.dir_mode ?? args.mode);
+  const path = resolveFolders(name);
+  const found = inspect(path);
+  if (!found) return planNewDirectory(context, name, path, ownership, args.makedirs);
+  const isLink = found.isSymbolicLink();
+  const acceptsLink = args.allow_symlink !== false && !args.force;
+  return (isLink && acceptsLink ? inspect(path, true) : found)?.isDirectory()
+    ? planExisting(args, context, ownership, path, found)
+    : planReplacement(args, context, ownership, path, isLink);
+}
+
+function planNewDirectory(
   context: Context,
   name: string,
   path: string,
   ownership: Ownership,
-  withParents: boolean,
+  withParents = false,
 ): Pending {
   return {
     comment: `Directory ${name} would be created`,
@@ -85,12 +85,12 @@ export function planNewDirectory(
 }
 
 function planReplacement(args: Args, context: Context, ownership: Ownership, path: string, isLink: boolean): Plan {
-  const { name, backupname, force } = args;
+  const { name, backupname, force = false } = args;
   const what = isLink ? 'Symlink' : 'File';
   if (backupname === undefined && !force) {
     throw new PinchError(`${name} is a ${what.toLowerCase()}; 'force' or 'backupname' would replace it`);
   }
-  const creation = planNewDirectory(context, name, path, ownership, false);
+  const creation = planNewDirectory(context, name, path, ownership);
   const report = (verb: string): Dict =>
     new Map([...dict({ forced: backupname ? undefined : `${what} ${verb} forcibly replaced` }), ...creation.changes]);
   return {
@@ -134,7 +134,7 @@ function planExisting(args: Args, context: StateContext, ownership: Ownership, p
   };
 }
 
-function adjust(label: string, path: string, found: Stats, ownership: Ownership, follow: boolean): Adjustment[] {
+function adjust(label: string, path: string, found: Stats, ownership: Ownership, follow = false): Adjustment[] {
   const target = follow && found.isSymbolicLink() ? resolveLinks(path) : path;
   const stats = target === path ? found : inspect(target);
   const changes = stats && ownershipChanges(ownership, stats);

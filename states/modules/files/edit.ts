@@ -88,6 +88,19 @@ export function runEdit(
   return options.show_changes === false ? changed : file.diff(after);
 }
 
+/** Without their ends. */
+export function plainLines(text: string): string[] {
+  const lines = text.split(/\r\n|[\r\n]/);
+  return lines.at(-1) === '' ? lines.slice(0, -1) : lines;
+}
+
+/** Python's `lstrip`. */
+export function withoutLeading(text: string, characters: string): string {
+  let start = 0;
+  while (start < text.length && characters.includes(text.charAt(start))) start += 1;
+  return text.slice(start);
+}
+
 export function withFinalNewline(text: string, newline = '\n'): string {
   return text === '' || text.endsWith('\n') ? text : text + newline;
 }

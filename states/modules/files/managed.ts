@@ -9,6 +9,7 @@ import { type Dict, dict, truthy, type Value } from '../../values/value.ts';
 import { accumulatorsFor } from './accumulated.ts';
 import { atMostOne, fileMode, makedirs, modeOrKeep, ownerParams, pathParam } from './arguments.ts';
 import { withAttrs } from './chattr.ts';
+import { plainLines } from './edit.ts';
 import { encodeAs, encodingParams } from './encoding.ts';
 import { type Owner, ownershipOf, printMode } from './ownership.ts';
 import { type FileSpec, planFile, type Wanted, type WriteArgs, writeParams } from './plan-file.ts';
@@ -56,7 +57,7 @@ export const managed = defineState({
   doc: 'Gives a file its content, owner and mode.',
   extra: 'Variables for the template.',
   params,
-  sources: treeSources,
+  sources: (args) => treeSources(args),
   check(args, context) {
     const { name, contents_pillar, contents_grains } = args;
     const source = args.source?.length ? args.source : undefined;
@@ -77,7 +78,7 @@ export const managed = defineState({
 function planFromContents(args: Args, context: StateContext, content: Buffer | undefined): Plan {
   if (args.mode === 'keep' && content) throw new PinchError("'mode: keep' needs a source");
   const ownership = ownershipOf(context, args, args.mode === 'keep' ? undefined : args.mode);
-  return planFile(context, { name: args.name, ownership, wanted: content && (() => ({ content })) }, args);
+  return planFile(context, { name: args.name, ownership, wanted: content && (() => ({ load: () => content })) }, args);
 }
 
 function planFromSource(args: Args, context: StateContext): Plan {
@@ -117,17 +118,17 @@ export function planCopy(
   choose: () => Source,
   args: CopyArgs,
 ): Plan {
-  const untouched = args.replace === false && inspect(target.name, true) !== undefined;
-  const sourceMode = (): number | undefined => (untouched ? undefined : choose().mode);
-  const given = args.mode === 'keep' ? sourceMode() : args.mode;
-  const mode = given ?? (inspect(target.name, true) ? undefined : 0o666 & ~process.umask());
+  const sourceMode = (): number | undefined =>
+    args.replace === false && inspect(target.name, true) ? undefined : choose().mode;
+  const ownership = ownershipOf(context, args, args.mode === 'keep' ? sourceMode() : args.mode);
   const wanted = (): Wanted => {
     const source = choose();
-    if (!args.template) return { content: () => source.content(), checksum: source.checksum };
+    if (!args.template) return { load: source.content, checksum: source.checksum };
     const variables = new Map([...templateVariables(context, target.name, source, args), ...context.extra]);
-    return { content: renderSource(context, source, args, variables) };
+    const content = renderSource(context, source, args, variables);
+    return { load: () => content };
   };
-  return planFile(context, { ...target, ownership: ownershipOf(context, args, mode), wanted }, args);
+  return planFile(context, { ...target, ownership, wanted, reportsDefaultMode: true }, args);
 }
 
 function templateVariables(context: StateContext, name: string, source: Source, args: CopyArgs): Dict {
@@ -155,23 +156,13 @@ function inlineContents(args: Args, context: StateContext): Buffer | undefined {
   }
   if (Array.isArray(value) && value.length === 0) throw new PinchError('the contents are an empty list');
   const parts = value instanceof Uint8Array ? [Buffer.from(value).toString()] : [value].flat().map(str);
-  const lines = parts.flatMap(plainLines).map((line) => `${line}\n`);
-  const joined = args.contents_newline
-    ? lines.join('')
-    : lines
-        .slice(0, lines.findLastIndex((line) => line !== '\n') + 1)
-        .join('')
-        .slice(0, -1);
+  const lines = parts.flatMap(plainLines);
+  if (!args.contents_newline) while (lines.at(-1) === '') lines.pop();
+  const joined = lines.join('\n') + (args.contents_newline && lines.length > 0 ? '\n' : '');
   const content = args.template
     ? renderTemplate(context, { text: joined, file: `contents of ${args.name}` }, args)
     : joined;
   return encodeAs(content, args.encoding, args.encoding_errors);
-}
-
-/** Without their ends. */
-export function plainLines(text: string): string[] {
-  const lines = text.split(/\r\n|[\r\n]/);
-  return lines.at(-1) === '' ? lines.slice(0, -1) : lines;
 }
 
 function lookUp(data: Dict, what: string, keys: readonly string[] | undefined, delimiter: string): Value | undefined {

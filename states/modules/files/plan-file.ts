@@ -6,7 +6,7 @@ import type { Context } from '../../context.ts';
 import type { Outcome, Plan } from '../../declare.ts';
 import { PinchError } from '../../errors.ts';
 import { defaulted, flag, listOf, optional, text } from '../../params.ts';
-import { temporaryBeside, writeAtomically } from '../../system/atomic.ts';
+import { defaultFileMode, temporaryBeside, writeAtomically } from '../../system/atomic.ts';
 import { run } from '../../system/command.ts';
 import { setAttributes } from '../../system/entries.ts';
 import { inspect, resolveFolders, resolveLinks } from '../../system/paths.ts';
@@ -47,7 +47,8 @@ export interface WriteArgs {
 }
 
 export interface Wanted {
-  readonly content: Content | (() => Content);
+  /** A plan holds no content, so that planning thousands of files takes little memory. */
+  load(): Content;
   /** Where it is known, a file that has it needs no look at the content, which may be far away. */
   readonly checksum?: Checksum;
 }
@@ -57,6 +58,8 @@ export interface FileSpec {
   readonly ownership: Ownership;
   /** Asked only if the content matters. Without it, a missing file is created empty. */
   readonly wanted?: () => Wanted;
+  /** Salt reports the mode of a new file from a source even if the state gives none. */
+  readonly reportsDefaultMode?: boolean;
   readonly write?: typeof writeAtomically;
 }
 
@@ -66,41 +69,33 @@ export function planFile(context: Context, spec: FileSpec, args: WriteArgs): Pla
   const found = inspect(path);
   if (!found) return planNewFile(context, spec, path, args);
   if (found.isDirectory()) throw new PinchError(`${name} is a directory`);
-  const replacement = args.replace === false ? undefined : findReplacement(path, found, spec.wanted?.());
+  const wanted = args.replace === false ? undefined : spec.wanted?.();
+  const diff = wanted && describeReplacement(path, found, wanted, args.show_changes !== false);
   const others = ownershipChanges(ownership, found);
-  if (!replacement && others.size === 0) return { comment: `File ${name} is as it should be` };
-  const diff = replacement && (args.show_changes === false ? '<show_changes=False>' : replacement.describe());
+  if (diff === undefined && others.size === 0) return { comment: `File ${name} is as it should be` };
   return {
     comment: `File ${name} would be updated`,
     changes: new Map([...dict({ diff }), ...others]),
     apply() {
-      if (!replacement) setAttributes(context, path, { ...ownership, mode: ownership.mode ?? found.mode & 0o7777 });
-      else {
-        validate(replacement.content, ownership, args);
+      if (wanted && diff !== undefined) {
+        const content = wanted.load();
+        validate(content, ownership, args);
         if (found.isFile()) keepBackup(context, path, found, args.backup);
-        write(context, spec, path, replacement.content);
-      }
+        write(context, spec, path, content);
+      } else setAttributes(context, path, { ...ownership, mode: ownership.mode ?? found.mode & 0o7777 });
       return { comment: `File ${name} was updated` };
     },
   };
 }
 
-function load({ content }: Wanted): Content {
-  return typeof content === 'function' ? content() : content;
-}
-
-function findReplacement(
-  path: string,
-  found: Stats,
-  wanted: Wanted | undefined,
-): { content: Content; describe(): string } | undefined {
-  if (!wanted) return undefined;
-  if (found.isSymbolicLink())
-    return { content: load(wanted), describe: () => 'Replace symbolic link with regular file' };
+/** Nothing if the content is right. */
+function describeReplacement(path: string, found: Stats, wanted: Wanted, show: boolean): string | undefined {
+  if (found.isSymbolicLink()) return 'Replace symbolic link with regular file';
   const before = contentAt(path);
   if (wanted.checksum && hasChecksum(before, wanted.checksum)) return undefined;
-  const content = load(wanted);
-  return sameContent(before, content) ? undefined : { content, describe: () => describeChange(before, content) };
+  const after = wanted.load();
+  if (sameContent(before, after)) return undefined;
+  return show ? describeChange(before, after) : '<show_changes=False>';
 }
 
 function planNewFile(context: Context, spec: FileSpec, path: string, args: WriteArgs): Plan {
@@ -110,13 +105,14 @@ function planNewFile(context: Context, spec: FileSpec, path: string, args: Write
     comment: `File ${name} would be created`,
     changes: dict({ newfile: name }),
     apply(): Outcome {
-      const content = wanted ? load(wanted) : Buffer.alloc(0);
+      const content = wanted?.load() ?? Buffer.alloc(0);
       validate(content, ownership, args);
       const folders = { ...ownership, mode: args.dir_mode ?? folderModeFor(ownership.mode) };
       ensureParent(context, path, args.makedirs ?? false, folders);
       write(context, spec, path, content);
       const made: Dict = wanted ? dict({ diff: 'New file' }) : dict({ new: `file ${name} created` });
-      const changes = new Map([...made, ...ownershipChanges(ownership, ownAttributes())]);
+      const mode = ownership.mode ?? (spec.reportsDefaultMode ? defaultFileMode() : undefined);
+      const changes = new Map([...made, ...ownershipChanges({ ...ownership, mode }, ownAttributes())]);
       return { comment: `File ${name} was created`, changes };
     },
   };

@@ -2,7 +2,7 @@ import { defineFunction, defineState } from '../../declare.ts';
 import { type ArgsOf, anything, defaulted, flag, integer, type Kind, optional, required, text } from '../../params.ts';
 import { escapeRegex, regexSearch, regexSub } from '../../text/regex.ts';
 import { str } from '../../values/print.ts';
-import { anyPath, atMostOne, backupSuffix, pathParam, showChanges } from './arguments.ts';
+import { atMostOne, backupSuffix, filePath, pathParam, showChanges } from './arguments.ts';
 import { openIfExists, openText, planEdit, runEdit, type TextFile, unchanged, withFinalNewline } from './edit.ts';
 
 const FLAGS = [
@@ -75,14 +75,12 @@ export const replace = defineState({
   },
 });
 
-const path = required(anyPath, 'The file.');
-
 export const replaceFunctions = [
   defineFunction({
     name: 'file.replace',
     doc: 'Replaces what a regular expression matches in a file, and returns the diff.',
     params: {
-      path,
+      path: filePath,
       ...replaceParams,
       dry_run: defaulted(flag, false, 'Changes nothing.'),
       search_only: defaulted(flag, false, 'Only says whether the pattern matches.'),
@@ -98,7 +96,7 @@ export const replaceFunctions = [
     name: 'file.search',
     doc: 'Whether a regular expression matches in a file.',
     params: {
-      path,
+      path: filePath,
       pattern,
       flags,
       bufsize,

@@ -3,9 +3,9 @@ import { dirname } from 'node:path';
 import type { Context } from '../../context.ts';
 import { PinchError } from '../../errors.ts';
 import { treePath } from '../../files/paths.ts';
+import { parseTreeUrl, type TreePlace } from '../../files/url.ts';
 import { type ArgsOf, defaulted, flag, integer, listOf, optional, required, text } from '../../params.ts';
 import { patternsParam } from './arguments.ts';
-import { parseTreeUrl, type TreePlace } from './source.ts';
 import { matchesAny } from './walk.ts';
 
 export const selectionParams = {

@@ -1,5 +1,5 @@
 // Looking through a folder, and choosing paths by pattern.
-import type { Stats } from 'node:fs';
+import { constants, readdirSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { namesIn } from '../../system/entries.ts';
 import { inspect } from '../../system/paths.ts';
@@ -39,4 +39,32 @@ export function matchesAny(patterns: readonly string[] | undefined, path: string
 
 export function isWithin(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
+}
+
+/** The paths that a shell's glob would give, sorted. */
+export function expandGlob(pattern: string): string[] {
+  let paths = [pattern.startsWith('/') ? '/' : ''];
+  for (const part of pattern.split('/').filter(Boolean)) {
+    const matches = (name: string): boolean => globMatch(part, name) && (part.startsWith('.') || !name.startsWith('.'));
+    const namesOf = (folder: string): string[] =>
+      inspect(folder, true)?.isDirectory() ? readdirSync(folder).filter(matches).sort() : [];
+    paths = paths.flatMap((path) =>
+      (/[*?[]/.test(part) ? namesOf(path || '.') : [part]).map((name) => join(path, name)),
+    );
+  }
+  return paths.filter((path) => inspect(path));
+}
+
+const FILE = { letter: 'f', name: 'file' };
+const TYPES: Readonly<Record<number, typeof FILE>> = {
+  [constants.S_IFDIR]: { letter: 'd', name: 'dir' },
+  [constants.S_IFLNK]: { letter: 'l', name: 'link' },
+  [constants.S_IFBLK]: { letter: 'b', name: 'block' },
+  [constants.S_IFCHR]: { letter: 'c', name: 'char' },
+  [constants.S_IFIFO]: { letter: 'p', name: 'pipe' },
+  [constants.S_IFSOCK]: { letter: 's', name: 'socket' },
+};
+
+export function typeOf({ mode }: Stats): { letter: string; name: string } {
+  return TYPES[mode & constants.S_IFMT] ?? FILE;
 }
