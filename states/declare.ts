@@ -44,6 +44,8 @@ export interface StateDeclaration<P extends Params = Params> {
   readonly extra?: string;
   /** The `salt://` files or folders that it will read, so that they are fetched before the run's first change. */
   sources?(args: ArgsOf<P>): readonly string[];
+  /** Called before the run starts, so that one look at the system can serve many states. */
+  announce?(args: ArgsOf<P>, context: Context): void;
   /** Looks at the system and changes nothing. */
   check(args: ArgsOf<P>, context: StateContext): Plan;
   /** The reaction to `watch` and `listen`. It changes nothing either. */

@@ -4,6 +4,7 @@ import type { Context } from '../context.ts';
 import { explainUnknown } from '../custom/load.ts';
 import type { Outcome, Plan, StateContext, StateDeclaration } from '../declare.ts';
 import { describeLocation, InputUnavailable, messageOf, PinchError } from '../errors.ts';
+import { noteActivity } from '../system/activity.ts';
 import { withDefaultUser } from '../system/command.ts';
 import { globMatch } from '../text/glob.ts';
 import { str } from '../values/print.ts';
@@ -127,6 +128,7 @@ function bindAt({ location }: Chunk, declaration: StateDeclaration, low: Dict): 
 function carryOut(context: Context, plan: Plan): Result {
   if (!('apply' in plan)) return toResult(plan, new Map());
   if (context.test) return { result: null, comment: plan.comment, changes: plan.changes };
+  noteActivity();
   const outcome = plan.apply();
   return toResult(outcome, outcome.result === false ? new Map() : plan.changes);
 }

@@ -19,6 +19,19 @@ export function prefetchSources(context: Context, chunks: readonly Chunk[]): voi
   context.files.prefetch([...wanted.values()]);
 }
 
+/** Tells the states that want to know which of them this run holds. */
+export function announceStates(context: Context, chunks: readonly Chunk[]): void {
+  for (const chunk of chunks) {
+    const declaration = declarationOf(context, chunk);
+    try {
+      declaration?.announce?.(bind(declaration.params, [], chunk.low).args, context);
+    } catch (error) {
+      // Bad arguments fail the state itself, when its turn comes.
+      if (!(error instanceof PinchError)) throw error;
+    }
+  }
+}
+
 export function saltenvOf({ low, saltenv }: Chunk): string {
   return str(low.get('saltenv') ?? saltenv);
 }

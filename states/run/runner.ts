@@ -9,7 +9,7 @@ import { type Edge, Graph, type Group } from './graph.ts';
 import { invoke, react } from './invoke.ts';
 import { Lifeline } from './lifeline.ts';
 import { findReactions } from './listen.ts';
-import { prefetchSources } from './prefetch.ts';
+import { announceStates, prefetchSources } from './prefetch.ts';
 import { failure, type Result, showResult } from './result.ts';
 import { judge, type Tally, tally, type Verdict } from './verdict.ts';
 
@@ -25,6 +25,7 @@ export interface Report {
 /** Runs `wanted`, and those of `chunks` that their requisites name. */
 export function runStates(context: Context, chunks: readonly Chunk[], wanted: readonly Chunk[] = chunks): Report {
   prefetchSources(context, chunks);
+  announceStates(context, chunks);
   const runner = new Runner(context, chunks);
   runner.runAll(wanted);
   runner.runListeners();

@@ -3,6 +3,7 @@ import { spawn, spawnSync } from 'node:child_process';
 import { accessSync, constants, statSync } from 'node:fs';
 import { basename, isAbsolute, resolve } from 'node:path';
 import { codeOf, messageOf, PinchError } from '../errors.ts';
+import { noteActivity } from './activity.ts';
 import { endMarkedProcesses, newMark } from './process-tree.ts';
 
 export interface RunOptions {
@@ -70,6 +71,7 @@ export function run(argv: readonly string[], options: RunOptions = {}): RunResul
   const { cwd, input, timeout, output = 'separate', encoding = 'utf8' } = options;
   const mark = timeout ? newMark() : undefined;
   const script = `${prelude}${input === undefined ? '' : '/bin/cat | '}${PLUMBING[output]}`;
+  noteActivity();
   const child = spawnSync('/bin/sh', ['-c', script, 'sh', ...command], {
     cwd,
     env: mark ? { ...env, [mark]: '1' } : env,

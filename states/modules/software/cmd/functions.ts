@@ -9,7 +9,7 @@ import { str } from '../../../values/print.ts';
 import { dict, type Value } from '../../../values/value.ts';
 import { type CommandArgs, commandParams, execute, type Finished, report, shellOf } from './execute.ts';
 
-const commandLine: Kind<string | string[]> = {
+export const commandLine: Kind<string | string[]> = {
   name: 'text, or a list of words',
   read: (value) => (Array.isArray(value) ? listOf(text).read(value) : text.read(value)),
 };

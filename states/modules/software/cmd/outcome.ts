@@ -2,6 +2,7 @@
 import type { Context } from '../../../context.ts';
 import type { Outcome, Plan } from '../../../declare.ts';
 import { PinchError } from '../../../errors.ts';
+import { loadJson } from '../../../formats/json.ts';
 import { type ArgsOf, defaulted, flag, type Kind } from '../../../params.ts';
 import { splitWords } from '../../../text/shell.ts';
 import { str } from '../../../values/print.ts';
@@ -69,9 +70,7 @@ function outcomeOf(name: string, finished: Finished, args: StateArgs): Outcome {
 
 /** The fields that a stateful command printed, and the output that came before them. */
 function readStatement(stdout: string): { fields: Dict; before: string } | undefined {
-  const json = unlessMalformed(() =>
-    JSON.parse(stdout, (_, item) => (item?.constructor === Object ? new Map(Object.entries(item)) : item)),
-  );
+  const json = unlessMalformed(() => loadJson(stdout, 'stdout'));
   if (json !== undefined) return isDict(json) ? { fields: json, before: '' } : undefined;
   const lastLine = stdout.trimEnd().lastIndexOf('\n') + 1;
   const words = unlessMalformed(() => splitWords(stdout.slice(lastLine)));
@@ -84,7 +83,7 @@ function unlessMalformed<T>(parse: () => T): T | undefined {
   try {
     return parse();
   } catch (error) {
-    if (error instanceof PinchError || error instanceof SyntaxError) return undefined;
+    if (error instanceof PinchError) return undefined;
     throw error;
   }
 }
