@@ -104,7 +104,7 @@ class Follower {
     this.waitingFor.delete(id);
     this.outcomes.set(id, outcome);
     if (outcome === 'away') return;
-    const shown = outcome === 'running' ? `${NO_RESPONSE}\nIt is still at work. ${this.lookUpAdvice()}` : value;
+    const shown = outcome === 'running' ? `${NO_RESPONSE}\nThe job goes on. ${this.lookUpAdvice()}` : value;
     this.show(id, shown);
   }
 

@@ -33,6 +33,7 @@ export const minionSettings = {
   saltenv: optional(text, 'The only environment that states come from.'),
   environment: optional(text, 'The older name of `saltenv`.'),
   pillarenv: optional(text, 'The only environment that pillar comes from.'),
+  mine_functions: optional(mapping, 'Functions whose results other devices can read with `mine.get`.'),
   manage_hostname: defaulted(flag, false, "Keep the system's hostname equal to the device's ID."),
   log_level: optional(logLevel, 'How much is logged.'),
 };

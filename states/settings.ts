@@ -1,5 +1,5 @@
 // The config keys that the state language reads from `opts`.
-import { anything, defaulted, flag, listOf, mapping, oneOf, optional, text } from './params.ts';
+import { defaulted, flag, listOf, mapping, oneOf, optional, text } from './params.ts';
 
 export const STATE_OUTPUTS = ['full', 'terse', 'mixed', 'changes', 'full_id', 'terse_id', 'mixed_id', 'changes_id'];
 
@@ -29,5 +29,9 @@ export const stateSettings = {
   jinja_trim_blocks: defaulted(flag, false, 'Remove the first newline after a Jinja tag.'),
   jinja_lstrip_blocks: defaulted(flag, false, 'Remove the indentation before a Jinja tag.'),
   gpg_keydir: optional(text, 'The GnuPG home for `#!yaml|gpg`.'),
-  mine_functions: optional(anything, 'Functions whose results other devices can read with `mine.get`.'),
+  allow_undefined: defaulted(flag, false, 'Render an undefined Jinja name as nothing, instead of failing.'),
+  master_tops_first: defaulted(flag, false, "Run the inventory's states before those of the top file."),
+  pillar_raise_on_missing: defaulted(flag, false, 'Make `pillar.get` fail for a missing key that has no default.'),
+  backup_mode: optional(text, 'The default for the `backup` argument of file states.'),
+  cmd_safe: optional(flag, 'With false, `cmd.run` uses a shell even when a template calls it.'),
 };
