@@ -22,6 +22,7 @@ export class Output {
 /** Output that remembers where each piece came from. */
 export class TracedOutput extends Output {
   private readonly pieces: Piece[] = [];
+  private origins: (Location | undefined)[] | undefined;
 
   override write(text: string, origin: Location, isLiteral: boolean): void {
     if (text !== '') this.pieces.push({ offset: this.text.length, origin, isLiteral });
@@ -30,12 +31,22 @@ export class TracedOutput extends Output {
 
   /** The source of the first thing that is not white space on a line of the output, counted from 1. */
   sourceOf(line: number): Location | undefined {
-    let offset = 0;
-    for (let passed = 1; passed < line; passed += 1) offset = this.text.indexOf('\n', offset) + 1 || this.text.length;
-    while (this.text[offset] === ' ' || this.text[offset] === '\t') offset += 1;
-    const piece = this.pieces.findLast((each) => each.offset <= offset);
-    if (!piece?.isLiteral) return piece?.origin;
-    const linesIn = this.text.slice(piece.offset, offset).split('\n').length - 1;
-    return { file: piece.origin.file, line: (piece.origin.line ?? 1) + linesIn };
+    this.origins ??= this.traceLines();
+    return this.origins[Math.min(line, this.origins.length) - 1];
+  }
+
+  private traceLines(): (Location | undefined)[] {
+    const { pieces } = this;
+    let [start, previousStart, index, linesIn] = [0, 0, 0, 0];
+    return this.text.split('\n').map((text) => {
+      const offset = start + text.search(/[^ \t]|$/);
+      while ((pieces[index + 1]?.offset ?? Number.POSITIVE_INFINITY) <= offset) index += 1;
+      const piece = pieces[index];
+      if (!piece || piece.offset >= start) linesIn = 0;
+      else linesIn = piece.offset >= previousStart ? 1 : linesIn + 1;
+      previousStart = start;
+      start += text.length + 1;
+      return piece?.isLiteral ? { file: piece.origin.file, line: (piece.origin.line ?? 1) + linesIn } : piece?.origin;
+    });
   }
 }

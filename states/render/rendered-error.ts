@@ -1,17 +1,21 @@
 // An error in what Jinja produced, told with the template's line and the rendered ones.
 import { PinchError } from '../errors.ts';
-import { originFinder } from './origin.ts';
+import type { Trace } from './origin.ts';
 
 const LINES_AROUND = 3;
 const MAX_LINE_LENGTH = 200;
 
-export function explainRendered(error: PinchError, template: string, rendered: string, showLines: boolean): PinchError {
-  if (error.location?.line === undefined) return error;
-  const { file, line } = error.location;
-  const lines = rendered.split('\n');
-  const place = template === rendered ? '' : ` (line ${line} after rendering)`;
-  const origin = originFinder(template, rendered)(line);
-  return new PinchError(error.reason + place + (showLines ? excerpt(lines, line) : ''), { file, line: origin });
+export function explainRendered(
+  error: PinchError,
+  rendered: string,
+  trace: Trace | undefined,
+  showLines: boolean,
+): PinchError {
+  const { location } = error;
+  if (location?.line === undefined) return error;
+  const origin = trace?.(location.line) ?? location;
+  const place = origin.line === location.line ? '' : ` (line ${location.line} after rendering)`;
+  return new PinchError(error.reason + place + (showLines ? excerpt(rendered.split('\n'), location.line) : ''), origin);
 }
 
 function excerpt(lines: readonly string[], line: number): string {

@@ -6,11 +6,11 @@ import { PinchError } from '../errors.ts';
 import type { FileServer } from '../files/file-server.ts';
 import { loadJson } from '../formats/json.ts';
 import { loadYaml } from '../formats/yaml.ts';
-import { renderJinja } from '../jinja/render.ts';
+import { renderJinjaTraced } from '../jinja/render.ts';
 import { str } from '../values/print.ts';
 import { type Dict, dict, truthy, type Value } from '../values/value.ts';
 import { decryptAll } from './gpg.ts';
-import { rememberOrigins } from './origin.ts';
+import { rememberTrace, type Trace } from './origin.ts';
 import { explainRendered } from './rendered-error.ts';
 
 export interface Source {
@@ -31,12 +31,14 @@ export function renderSls(context: Context, source: Source, variables: Dict, def
   const { file } = source;
   if (!/\S/.test(source.text)) return new Map();
   let data: Value = source.text;
+  let trace: Trace | undefined;
   for (const renderer of pipelineOf(source, defaultPipeline ?? str(context.opts.get('renderer') ?? 'jinja|yaml'))) {
     if (renderer === 'gpg') data = decryptAll(context, data, file);
     else if (typeof data !== 'string')
       throw new PinchError(`the ${renderer} renderer needs text, so it cannot follow a parser`, { file });
-    else if (renderer === 'jinja') data = renderJinja(context, { ...source, text: data }, variables);
-    else data = parse(renderer, data, source);
+    else if (renderer === 'jinja')
+      ({ text: data, sourceOf: trace } = renderJinjaTraced(context, { ...source, text: data }, variables));
+    else data = parse(renderer, data, source, trace);
   }
   return data;
 }
@@ -53,18 +55,18 @@ export function pipelineOf({ text, file }: Source, defaultPipeline: string): Ren
   });
 }
 
-function parse(format: 'yaml' | 'json', text: string, source: Source): Value {
+function parse(format: 'yaml' | 'json', text: string, source: Source, trace: Trace | undefined): Value {
   try {
     if (format === 'yaml') {
       const data = loadYaml(text, source.file);
-      rememberOrigins(data, source.text, text);
+      rememberTrace(data, trace);
       return truthy(data) ? data : new Map();
     }
     const json = text.replace(/^\uFEFF?#!.*/, '');
     return /\S/.test(json) ? loadJson(json, source.file) : new Map();
   } catch (error) {
     if (!(error instanceof PinchError)) throw error;
-    throw explainRendered(error, source.text, text, !source.secret && !source.text.includes('BEGIN PGP MESSAGE'));
+    throw explainRendered(error, text, trace, !source.secret && !source.text.includes('BEGIN PGP MESSAGE'));
   }
 }
 

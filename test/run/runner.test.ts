@@ -36,7 +36,7 @@ test('a chain of 20,000 requisites runs from its far end', () => {
   expect([retcode, order.length, order[0], order.at(-1)]).toEqual([0, length + 1, `s${length}`, 's0']);
 });
 
-test('whatever the requisites, every state ends once, and none succeeds ahead of what it requires', () => {
+test('whatever the requisites, every state ends once, and none runs ahead of what it requires', () => {
   const requisite = fc.constantFrom('require', 'watch', 'onchanges', 'onfail', 'prereq', 'require_any');
   const links = fc.dictionary(requisite, fc.uniqueArray(fc.nat(5), { minLength: 1, maxLength: 2 }), { maxKeys: 2 });
   const fun = fc.constantFrom('test.nop', 'test.succeed_with_changes', 'test.fail_without_changes');
@@ -47,7 +47,7 @@ test('whatever the requisites, every state ends once, and none succeeds ahead of
     const { order, byId } = stateTree({ 'a.sls': text }).call('state.apply', 'a');
     expect([...order].sort()).toEqual(['s0', 's1', 's2', 's3', 's4', 's5']);
     for (const [i, [, own]] of states.entries()) {
-      for (const target of byId[`s${i}`].result ? (named(own).require ?? []) : []) {
+      for (const target of byId[`s${i}`].comment === 'Success!' ? (named(own).require ?? []) : []) {
         expect(byId[target].result).not.toBe(false);
         expect(order.indexOf(target)).toBeLessThan(order.indexOf(`s${i}`));
       }

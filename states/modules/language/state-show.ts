@@ -92,7 +92,7 @@ export const showFunctions: readonly FunctionDeclaration[] = [
     name: 'state.sls_exists',
     doc: 'Whether the named SLS files exist and render.',
     params: namedParams,
-    run: (args, context) => verified(context, args).problems.length === 0,
+    run: (args, context) => unlessBroken(context, verified(context, args), () => true) === true,
   }),
   defineFunction({
     name: 'state.id_exists',
