@@ -22,7 +22,7 @@ export function parseArgument(word: string): Value {
   if (word === 'None') return null;
   if (/^[a-z][\w.-]*$/i.test(word)) return readPlainScalar(word, false);
   const trimmed = word.trim();
-  if (['', '---', '...', '|', '!'].includes(trimmed) || /[\t\r\n]/.test(word)) return word;
+  if (['', '---', '...', '='].includes(trimmed) || word === '|' || word === '!' || /[\t\r\n]/.test(word)) return word;
   if (word.includes('_') && /^[\d_]+$/.test(trimmed)) return word;
   let value: Value;
   try {

@@ -1,11 +1,11 @@
 // Salt's parser lets brackets and quotes run on at any indentation, and real trees rely on that. js-yaml does not.
 
-const ENTRY = /[-?:](?:[ \t]+|$)/my;
-const PROPERTIES = /(?:[&!]\S*[ \t]*)*/y;
-const BLOCK_PLAIN = /(?:[^\s:]|:(?=\S)|[ \t]+(?=[^\s#])|[^\S \t\n])*/y;
-const COLON = /[ \t]*:(?:[ \t]+|$)/my;
+const ENTRY = /[-?:](?:[ \t]+|(?=\n|$))/y;
+const PROPERTIES = /(?:[&!][^ \t\n]*[ \t]*)*/y;
+const BLOCK_PLAIN = /(?:[^ \t\n:]|:(?=[^ \t\n])|[ \t]+(?=[^ \t\n#]))*/y;
+const COLON = /[ \t]*:(?:[ \t]+|(?=\n|$))/y;
 const FLOW_TOKEN =
-  /\s+|#[^\n]*|[[\]{},:]|"[^"\\]*(?:\\[\s\S][^"\\]*)*"|'[^']*(?:''[^']*)*'|[&!][^\s[\]{},]*|(?:[^\s[\]{},:]|:(?![\s[\]{},])|\s+(?=[^\s#]))+/y;
+  /[ \t\n]+|#[^\n]*|[[\]{},:]|\?(?=[ \t\n])|"[^"\\]*(?:\\.[^"\\]*)*"|'[^']*(?:''[^']*)*'|[&!][^ \t\n[\]{},]*|(?:[^ \t\n[\]{},:]|:(?![ \t\n[\]{},])|[ \t\n]+(?=[^ \t\n#]))+/sy;
 
 /** Rewrites the text so that js-yaml accepts it. Its meaning and its line numbers stay. */
 export function tightenYaml(text: string): string {
@@ -27,7 +27,7 @@ export function tightenYaml(text: string): string {
   };
 
   const copyFlow = (): void => {
-    const newline = `\n${' '.repeat(parent + 1)}`;
+    const newline = `\n${' '.repeat(Math.max(parent, 0) + 1)}`;
     let depth = 0;
     do {
       const token = peek(FLOW_TOKEN);
@@ -57,6 +57,7 @@ export function tightenYaml(text: string): string {
     const isBlank = peek(/[ \t]*\n/y) !== '';
     if (!isBlank && !(inScalar && indent > parent)) {
       if (indent === 0) copy(/---(?:[ \t]+|$)/my);
+      if (indent === parent && /[|>]/.test(text.charAt(position))) output += ' ';
       for (let column = position - lineStart; copy(ENTRY) !== ''; column = position - lineStart) parent = column;
       const column = position - lineStart;
       inScalar = copyNode();

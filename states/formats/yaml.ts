@@ -68,6 +68,10 @@ function parse(source: string, file: string, tightened = false): Parsed {
   }
 }
 
+function isBare(event: Event): boolean {
+  return event.type === EVENT_ID.SCALAR && event.style === SCALAR_STYLE.PLAIN && event.tagStart === ABSENT;
+}
+
 class Builder {
   private readonly source: string;
   private readonly events: readonly Event[];
@@ -180,7 +184,7 @@ class Builder {
     if (event.tagStart === ABSENT && event.style !== SCALAR_STYLE.PLAIN) return text;
     switch (tag) {
       case '!':
-        return readPlainScalar(text, this.pyyaml);
+        return text === '' && event.tagStart !== ABSENT ? text : readPlainScalar(text, this.pyyaml);
       case '!!str':
       case '!!python/unicode':
       case '!!timestamp':
@@ -230,7 +234,7 @@ class Builder {
       const { line } = this;
       const key = this.key(this.node(depth), line);
       const value = this.node(depth);
-      if (key === '<<' && event.type === EVENT_ID.SCALAR && event.style === SCALAR_STYLE.PLAIN) {
+      if (key === '<<' && isBare(event)) {
         const sources = Array.isArray(value) ? [...value].reverse() : [value];
         if (!sources.every(isDict)) this.fail("'<<' takes a mapping or a list of mappings", line);
         inherited = [...(inherited ?? []), ...sources];

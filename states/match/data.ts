@@ -20,7 +20,7 @@ export function compileDataMatch(
   const parts = expression.split(delimiter);
   if (parts.length > 100) throw new PinchError('a target may have at most 100 parts');
   const patterns = parts.slice(1).map((_, index) => parts.slice(index + 1).join(delimiter));
-  if (comparison === 'regex' && !patterns.some(isValidRegex)) pythonRegex(patterns[0] ?? '');
+  if (comparison === 'regex' && parts.at(-1) !== '*' && !patterns.some(isValidRegex)) pythonRegex(patterns[0] ?? '');
 
   const matchesValue = (value: Value, pattern: string): boolean => {
     const text = str(value).toLowerCase();

@@ -20,6 +20,8 @@ export type Matcher = (device: Device) => boolean;
 export interface TargetOptions {
   readonly nodegroups?: Dict;
   readonly delimiter?: string;
+  /** Hears of a malformed word of a compound target, which then matches nothing while the other words still count. */
+  readonly onBadWord?: (error: PinchError) => void;
 }
 
 type Compiler = (target: string, options: TargetOptions) => Matcher;
@@ -93,9 +95,16 @@ function byAddress(target: string): Matcher {
   };
 }
 
-function byWords(words: readonly string[], { nodegroups = new Map() }: TargetOptions): Matcher {
+function byWords(words: readonly string[], { nodegroups = new Map(), onBadWord }: TargetOptions): Matcher {
   return compileCompound(words, nodegroups, (word) => {
     const [, letter = '', delimiter, pattern = word] = /^([GPIJLSER])((?<=[GPIJ]).)?@(.+)$/s.exec(word) ?? [];
-    return compileTarget(pattern, PREFIXES[letter] ?? 'glob', { delimiter });
+    try {
+      return compileTarget(pattern, PREFIXES[letter] ?? 'glob', { delimiter });
+    } catch (error) {
+      // Salt gives up the whole target over a range or a bad expression of IDs.
+      if (!onBadWord || !(error instanceof PinchError) || letter === 'R' || letter === 'E') throw error;
+      onBadWord(error);
+      return () => false;
+    }
   });
 }

@@ -6,7 +6,7 @@ export interface Translation {
   readonly flags: string;
   readonly groupCount: number;
   readonly groupNames: ReadonlyMap<string, number>;
-  /** Groups that a later round of a repetition may skip: Python keeps their text, JavaScript forgets it. */
+  /** Groups that the last round of a repetition may skip or leave empty, where Python and JavaScript keep different text. */
   readonly forgetful: ReadonlySet<number>;
   /** Whether it may match nothing at a place where it could also match something. */
   readonly mayPreferEmpty: boolean;
@@ -46,9 +46,13 @@ class Translator {
   inlineFlags = '';
   private position = 0;
   private groupCount = 0;
-  private mayPreferEmpty = false;
+  /** Counts the lazy repetitions, and the alternatives that can match nothing before others are tried. */
+  private emptyPreferences = 0;
+  /** Whether the piece that was read last can match nothing. */
+  private canBeEmpty = false;
   private readonly groupNames = new Map<string, number>();
   private readonly forgetful = new Set<number>();
+  private readonly emptyGroups = new Set<number>();
   /** The groups that are sure to have matched at this point of the pattern. */
   private certain: number[] = [];
   /** Node 18 has no `(?i:…)`, so such a pattern gets both cases of its letters spelled out. */
@@ -65,7 +69,8 @@ class Translator {
     const leading = /^\(\?([aimsux]+)\)/.exec(this.pattern)?.[1] ?? '';
     const source = this.alternatives(flags + leading, 0);
     if (this.position < this.pattern.length) this.fail("a ')' closes no group");
-    const { groupCount, groupNames, forgetful, mayPreferEmpty } = this;
+    const { groupCount, groupNames, forgetful } = this;
+    const mayPreferEmpty = this.emptyPreferences > 0;
     const ignoresCase = flags.includes('i') && !this.spellsCases;
     return { source, flags: ignoresCase ? 'iu' : 'u', groupCount, groupNames, forgetful, mayPreferEmpty };
   }
@@ -89,12 +94,15 @@ class Translator {
     if (depth > MAX_NESTING) this.fail(`groups nest more than ${MAX_NESTING} levels deep`);
     const before = this.certain.length;
     let source = this.sequence(flags, depth);
+    let { canBeEmpty } = this;
     while (this.take(/\|/y)) {
-      this.mayPreferEmpty = true;
+      if (canBeEmpty) this.emptyPreferences += 1;
       this.certain.length = before;
       source += `|${this.sequence(flags, depth)}`;
       this.certain.length = before;
+      canBeEmpty ||= this.canBeEmpty;
     }
+    this.canBeEmpty = canBeEmpty;
     return source;
   }
 
@@ -105,13 +113,18 @@ class Translator {
 
   private sequence(flags: string, depth: number): string {
     let source = '';
+    let canBeEmpty = true;
     for (;;) {
       this.skipComments(flags);
-      if (this.position >= this.pattern.length || this.take(/(?=[|)])/y)) return source;
+      if (this.position >= this.pattern.length || this.take(/(?=[|)])/y)) break;
+      this.canBeEmpty = true;
       const inline = this.take(/\(\?([aimsux]+)\)/y);
       if (inline) this.inlineFlags += inline[1];
       else source += this.anchor(flags) ?? this.repeated(flags, depth);
+      canBeEmpty &&= this.canBeEmpty;
     }
+    this.canBeEmpty = canBeEmpty;
+    return source;
   }
 
   private anchor(flags: string): string | undefined {
@@ -137,6 +150,7 @@ class Translator {
     if (this.quantifier()) this.fail('a repetition follows nothing that can be repeated');
     const firstGroup = this.groupCount + 1;
     const before = this.certain.length;
+    const { emptyPreferences } = this;
     const atom = this.atom(flags, depth);
     this.skipComments(flags);
     const count = this.quantifier();
@@ -144,17 +158,26 @@ class Translator {
     if (count.least > count.most) this.fail("a repetition's minimum is above its maximum");
     if (this.take(/\+/y)) this.fail('possessive repetition is not supported');
     const lazy = this.take(/\?/y)?.[0] ?? '';
-    if (lazy) this.mayPreferEmpty = true;
+    // Python ends a repetition with a round that matches nothing. JavaScript forbids such a round.
+    const mayEndEmpty = this.canBeEmpty && count.most > Math.max(count.least, 1);
+    if (mayEndEmpty && !lazy && this.emptyPreferences > emptyPreferences)
+      this.fail('repeating a group that prefers to match nothing is not supported');
+    if (lazy) this.emptyPreferences += 1;
     for (let group = firstGroup; count.most > 1 && group <= this.groupCount; group += 1) {
-      if (!this.certain.includes(group)) this.forgetful.add(group);
+      if (mayEndEmpty || !this.certain.includes(group)) this.forgetful.add(group);
     }
-    if (count.least === 0) this.certain.length = before;
+    if (count.least === 0) {
+      this.certain.length = before;
+      if (this.canBeEmpty && count.most === 1) return lazy ? `(?:|${atom})` : `(?:${atom}|)`;
+      this.canBeEmpty = true;
+    }
     return `${atom}{${count.least},${count.most === Infinity ? '' : count.most}}${lazy}`;
   }
 
   private atom(flags: string, depth: number): string {
     const character = this.character();
     if (character === '(') return this.group(flags, depth + 1);
+    this.canBeEmpty = false;
     if (character === '[') return this.set(flags);
     if (character === '.') return flags.includes('s') ? '[\\s\\S]' : '[^\\n]';
     if (character !== '\\') return this.literal(character, flags);
@@ -208,6 +231,9 @@ class Translator {
     // Python fails on a group without a match, where JavaScript would match nothing and go on.
     if (!this.certain.includes(group)) this.fail('a reference to a group that may not have matched is not supported');
     if (this.spellsCases && flags.includes('i')) this.fail('a group reference beside (?i:…) is not supported');
+    if (this.forgetful.has(group))
+      this.fail('a reference to a group that a repetition may leave empty is not supported');
+    this.canBeEmpty = this.emptyGroups.has(group);
     return `(?:\\${group})`;
   }
 
@@ -223,6 +249,7 @@ class Translator {
       if (name !== undefined) this.nameGroup(name, number);
       const source = `(${name === undefined ? '' : `?<${name}>`}${body(flags)})`;
       this.certain.push(number);
+      if (this.canBeEmpty) this.emptyGroups.add(number);
       return source;
     }
     const named = this.take(/\?P=([^)]*)\)/y);
@@ -231,6 +258,7 @@ class Translator {
     if (look) {
       const before = this.certain.length;
       const source = `(?:(${look}${body(flags)}))`;
+      this.canBeEmpty = true;
       if (look.endsWith('!')) this.certain.length = before;
       return source;
     }

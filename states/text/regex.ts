@@ -86,7 +86,10 @@ function compile(pattern: string, flags: string, text?: string): Compiled {
 
 function execAt(regex: RegExp, text: string, position: number): RegExpExecArray | null {
   regex.lastIndex = position;
-  return regex.exec(text);
+  const match = regex.exec(text);
+  // V8 can find an empty match between the two halves of one character.
+  const splitsCharacter = match && (text.codePointAt(match.index - 1) ?? 0) > 0xffff;
+  return splitsCharacter ? execAt(regex, text, match.index + 1) : match;
 }
 
 /** An extra first group holds the rest of the text, and the match must end where that rest no longer follows. */
@@ -108,7 +111,8 @@ function compileTemplate(template: string, regex: Translation): (match: RegExpEx
   const groupNumber = (name: string): number => {
     const number = /^\d+$/.test(name) ? Number(name) : regex.groupNames.get(name);
     if (number === undefined || number > regex.groupCount) return fail(`the pattern has no group '${name}'`);
-    if (regex.forgetful.has(number)) fail(`group '${name}' is optional inside a repetition, which is not supported`);
+    if (regex.forgetful.has(number))
+      fail(`group '${name}' may be skipped or empty in a repetition, which is not supported`);
     return number;
   };
   const tokens = template.matchAll(/\\(?:g<([^>]*)>|(0[0-7]{0,2}|[0-7]{3})|(\d\d?)|(.?))|[^\\]+/gs);

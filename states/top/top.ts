@@ -3,6 +3,7 @@ import type { Context } from '../context.ts';
 import { describeLocation, InputUnavailable, type Location, PinchError } from '../errors.ts';
 import { compileTarget } from '../match/target.ts';
 import { type Locate, locator } from '../render/origin.ts';
+import { matchesThisDevice } from '../match/this-device.ts';
 import { findSls, listSls, readTemplate, renderSls } from '../render/sls.ts';
 import { globMatch } from '../text/glob.ts';
 import { str } from '../values/print.ts';
@@ -92,23 +93,7 @@ export function compileEntry({ opts }: Context, entry: TopEntry): ReturnType<typ
 
 /** As in Salt, a malformed target matches nothing and leaves the others working. */
 export function entryMatches(context: Context, entry: TopEntry): boolean {
-  let matches: ReturnType<typeof compileTarget>;
-  try {
-    matches = compileEntry(context, entry);
-  } catch (error) {
-    if (!(error instanceof PinchError)) throw error;
-    context.log.error(`${error.message}; this target matches nothing`);
-    return false;
-  }
-  return matches({
-    id: str(context.opts.get('id') ?? ''),
-    get grains() {
-      return context.grains;
-    },
-    get pillar() {
-      return context.pillar;
-    },
-  });
+  return matchesThisDevice(context, entry.target, entry.matcher, { location: entry.location });
 }
 
 /** Says why a matching entry applies. */

@@ -47,6 +47,11 @@ function entriesWhere(layers: readonly Dict[], isWanted: (key: string) => boolea
   return new Map([...layers].reverse().flatMap((layer) => [...layer].filter(([key]) => isWanted(str(key)))));
 }
 
+function combine(first: Value, next: Value): Value {
+  if (isDict(first) && isDict(next)) return new Map([...next, ...first]);
+  return Array.isArray(first) && Array.isArray(next) ? [...first, ...next] : (first ?? next);
+}
+
 export const configModule: Module = {
   functions: [
     defineFunction({
@@ -107,12 +112,7 @@ export const configModule: Module = {
       run(args, context) {
         const only = (omit: Omissions): Dict[] => layersOf(context, { ...args, omit_grains: true, ...omit });
         const layers = [...only({ omit_pillar: true }), ...only({ omit_opts: true, omit_master: true })];
-        const merged = layers.reduce((first: Value, layer): Value => {
-          const next = layer.get(args.value) ?? null;
-          if (isDict(first) && isDict(next)) return new Map([...next, ...first]);
-          return Array.isArray(first) && Array.isArray(next) ? [...first, ...next] : (first ?? next);
-        }, null);
-        return merged ?? args.default;
+        return layers.map((layer) => layer.get(args.value) ?? null).reduce(combine, null) ?? args.default;
       },
     }),
     defineFunction({

@@ -1,10 +1,19 @@
-import type { Context } from '../../context.ts';
 import { defineFunction, type FunctionDeclaration, type Module } from '../../declare.ts';
-import { PinchError } from '../../errors.ts';
-import { compileTarget, type Matcher } from '../../match/target.ts';
-import { anything, defaulted, flag, type Kind, listOf, mapping, optional, required, text } from '../../params.ts';
+import { matchesThisDevice } from '../../match/this-device.ts';
+import {
+  anything,
+  defaulted,
+  flag,
+  type Kind,
+  listOf,
+  mapping,
+  optional,
+  type Params,
+  required,
+  text,
+} from '../../params.ts';
 import { str } from '../../values/print.ts';
-import { type Dict, isDict, type Key } from '../../values/value.ts';
+import type { Dict, Key } from '../../values/value.ts';
 import { delimiterParam, mergeOver } from './lookup.ts';
 
 const target: Kind<string | string[]> = {
@@ -16,42 +25,13 @@ const tgt = required(target, 'The target.');
 const minion_id = optional(text, "An ID to test instead of this device's.");
 const tgt_type = defaulted(text, 'compound', 'The kind of the targets.');
 
-/** As in a top file, a malformed target is logged and matches nothing. */
-function matches(
-  context: Context,
-  written: string | string[],
-  type: string,
-  options: { minion_id?: string; delimiter?: string },
-): boolean {
-  const nodegroups = context.opts.get('nodegroups');
-  let matcher: Matcher;
-  try {
-    matcher = compileTarget(written, type, {
-      nodegroups: isDict(nodegroups) ? nodegroups : undefined,
-      delimiter: options.delimiter,
-    });
-  } catch (error) {
-    if (!(error instanceof PinchError)) throw error;
-    context.log.error(`${error.message}; this target matches nothing`);
-    return false;
-  }
-  return matcher({
-    id: options.minion_id ?? str(context.opts.get('id') ?? ''),
-    grains: context.grains,
-    pillar: context.pillar,
-  });
-}
-
-function matchFunction(
-  type: string,
-  what: string,
-  extra: { minion_id: typeof minion_id } | { delimiter: typeof delimiterParam } | Record<never, never>,
-): FunctionDeclaration {
+function matchFunction(type: string, what: string, extra: Params): FunctionDeclaration {
   return defineFunction({
     name: `match.${type}`,
     doc: `Whether this device matches ${what}.`,
     params: { tgt, ...extra },
-    run: ({ tgt: written, ...options }, context) => matches(context, written, type, options),
+    run: (args: { tgt: string | string[]; minion_id?: string; delimiter?: string }, context) =>
+      matchesThisDevice(context, args.tgt, type, { id: args.minion_id, delimiter: args.delimiter }),
   });
 }
 
@@ -79,7 +59,8 @@ export const matchModule: Module = {
       },
       run(args, context) {
         for (const [key, value] of args.lookup) {
-          if (matches(context, str(key), args.tgt_type, args)) return mergeOver(value, args.merge, args.merge_lists);
+          if (matchesThisDevice(context, str(key), args.tgt_type, { id: args.minion_id }))
+            return mergeOver(value, args.merge, args.merge_lists);
         }
         return args.lookup.get(args.default as Key) ?? null;
       },
@@ -91,7 +72,7 @@ export const matchModule: Module = {
       run(args, context) {
         const found = [...args.lookup].flatMap(([key, targets]) =>
           (Array.isArray(targets) ? targets : [targets])
-            .filter((each) => matches(context, str(each), args.tgt_type, args))
+            .filter((each) => matchesThisDevice(context, str(each), args.tgt_type, { id: args.minion_id }))
             .map(() => key),
         );
         return found.length > 0 ? found : null;
