@@ -1,6 +1,7 @@
 // Renders SLS files and all that they include.
 import type { Context } from '../context.ts';
 import { InputUnavailable, type Location, PinchError } from '../errors.ts';
+import type { FileServer } from '../files/file-server.ts';
 import { locator } from '../render/origin.ts';
 import { findSls, listSls, readTemplate, renderSls, slsVariables } from '../render/sls.ts';
 import { didYouMean } from '../suggest.ts';
@@ -21,6 +22,22 @@ export function loadHigh(context: Context, wanted: readonly Wanted[]): High {
   const loader = new Loader(context);
   for (const { saltenv, sls } of wanted) loader.loadMatching(saltenv, sls);
   return loader.high;
+}
+
+/** Each leading dot of a relative include goes up one level from the including file. */
+export function absoluteName(name: string, sls: string, path: string): string | undefined {
+  const rest = name.replace(/^\.+/, '');
+  const levels = name.length - rest.length;
+  if (levels === 0) return name;
+  const includer = (path.endsWith('/init.sls') && !sls.endsWith('.init') ? `${sls}.init` : sls).split(/[./]/);
+  return levels > includer.length ? undefined : [...includer.slice(0, -levels), rest].filter(Boolean).join('.');
+}
+
+export function whyAbsent(files: FileServer, saltenv: string, sls: string): string {
+  const environments = files.environments();
+  return environments.includes(saltenv)
+    ? `there is no SLS '${sls}' in the environment '${saltenv}'${didYouMean(sls, listSls(files, saltenv))}`
+    : `there is no environment '${saltenv}'${didYouMean(saltenv, environments)} to take the SLS '${sls}' from`;
 }
 
 class Loader {
@@ -59,33 +76,19 @@ class Loader {
       return;
     }
     if (!source) {
-      this.high.problems.push({ reason: this.whyAbsent(saltenv, sls), location });
+      this.high.problems.push({ reason: whyAbsent(context.files, saltenv, sls), location });
       return;
     }
     const { file } = source;
     const { blocks, includes } = parseSls(this.high, data, { sls, saltenv, file, locate: locator(data, file) });
-    const parents = source.path.endsWith('/init.sls') && !sls.endsWith('.init') ? `${sls}.init` : sls;
-    for (const include of includes) this.include(include, parents.split('.'));
+    for (const include of includes) this.include(include, sls, source.path);
     if (truthy(context.opts.get('state_auto_order') ?? true)) for (const block of blocks) this.number(block);
   }
 
-  private whyAbsent(saltenv: string, sls: string): string {
-    const environments = this.context.files.environments();
-    return environments.includes(saltenv)
-      ? `there is no SLS '${sls}' in the environment '${saltenv}'${didYouMean(sls, this.available(saltenv))}`
-      : `there is no environment '${saltenv}'${didYouMean(saltenv, environments)} to take the SLS '${sls}' from`;
-  }
-
-  /** Each leading dot of a relative name goes up one level from the including file. */
-  private include({ saltenv, name, location }: Include, includer: readonly string[]): void {
-    const rest = name.replace(/^\.+/, '');
-    const levels = name.length - rest.length;
-    if (levels > includer.length) {
-      this.high.problems.push({ reason: `the include '${name}' leads above the root of the tree`, location });
-      return;
-    }
-    const absolute = levels === 0 ? name : [...includer.slice(0, -levels), rest].filter(Boolean).join('.');
-    this.loadMatching(saltenv, absolute, location);
+  private include({ saltenv, name, location }: Include, sls: string, path: string): void {
+    const absolute = absoluteName(name, sls, path);
+    if (absolute !== undefined) this.loadMatching(saltenv, absolute, location);
+    else this.high.problems.push({ reason: `the include '${name}' leads above the root of the tree`, location });
   }
 
   private number({ declarations }: Block): void {

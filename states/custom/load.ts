@@ -6,7 +6,7 @@ import { readTemplate } from '../render/sls.ts';
 import { didYouMean } from '../suggest.ts';
 import { adoptModule } from './adopt.ts';
 import * as api from './api.ts';
-import { scriptLoader } from './script.ts';
+import { type Provided, scriptLoader } from './script.ts';
 
 const FOLDERS: Readonly<Record<keyof Registry, string>> = { functions: '_modules', states: '_states' };
 
@@ -24,7 +24,11 @@ function loadedModules(context: Context): Map<string, CustomModule[]> {
 }
 
 /** Adds an environment's modules to the registry, once in a job. One that is broken leaves the others working. */
-export function loadCustomModules(outer: Context, saltenv: string): readonly CustomModule[] {
+export function loadCustomModules(
+  outer: Context,
+  saltenv: string,
+  provided: Provided = { pinch: api },
+): readonly CustomModule[] {
   const known = loadedModules(outer).get(saltenv);
   if (known) return known;
   const modules: CustomModule[] = [];
@@ -35,13 +39,13 @@ export function loadCustomModules(outer: Context, saltenv: string): readonly Cus
       if (name !== undefined) modules.push({ kind, name, path });
     }
   }
-  const loaded = modules.length === 0 ? modules : loadAll({ ...outer, saltenv }, modules);
+  const loaded = modules.length === 0 ? modules : loadAll({ ...outer, saltenv }, modules, provided);
   loadedModules(outer).set(saltenv, loaded);
   return loaded;
 }
 
-function loadAll(context: Context, modules: readonly CustomModule[]): CustomModule[] {
-  const load = scriptLoader(context, api);
+function loadAll(context: Context, modules: readonly CustomModule[], provided: Provided): CustomModule[] {
+  const load = scriptLoader(context, provided);
   return modules.map((module) => {
     const { path } = module;
     const file = readTemplate(context, path)?.file ?? path;

@@ -8,8 +8,11 @@ import { readTemplate } from '../render/sls.ts';
 
 const PARAMETERS = ['module', 'exports', 'require'];
 
-/** Returns a function that gives a file's exports. In the files, `require('pinch')` gives `api`. */
-export function scriptLoader(context: Context, api: object): (path: string) => unknown {
+/** What `require` gives by name, ahead of Node's own modules. */
+export type Provided = Readonly<Record<string, object>>;
+
+/** Returns a function that gives a file's exports. */
+export function scriptLoader(context: Context, provided: Provided): (path: string) => unknown {
   const loaded = new Map<string, { exports: unknown }>();
 
   function load(path: string): unknown {
@@ -26,7 +29,8 @@ export function scriptLoader(context: Context, api: object): (path: string) => u
   }
 
   function resolve(name: string, from: string): unknown {
-    if (name === 'pinch') return api;
+    const bare = name.replace(/^node:/, '');
+    if (Object.hasOwn(provided, bare)) return provided[bare];
     if (isBuiltin(name)) return createRequire(process.execPath)(name);
     if (!name.startsWith('.')) {
       throw new PinchError(`cannot require '${name}': a module gets 'pinch', Node's own modules and files of the tree`);

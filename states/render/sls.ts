@@ -83,9 +83,13 @@ export function findSls(files: FileServer, saltenv: string, name: string): strin
   return [`${stem}.sls`, `${stem}/init.sls`].find((path) => files.stat(saltenv, path));
 }
 
+export function slsNameOf(path: string): string {
+  return path.replace(/(?:\/init)?\.sls$/, '').replaceAll('/', '.');
+}
+
 export function listSls(files: FileServer, saltenv: string): string[] {
   const paths = files.list(saltenv).files.filter((path) => path.endsWith('.sls'));
-  return [...new Set(paths.map((path) => path.replace(/(?:\/init)?\.sls$/, '').replaceAll('/', '.')))].sort();
+  return [...new Set(paths.map(slsNameOf))].sort();
 }
 
 /** The variables that tell a template where it is. */
