@@ -233,10 +233,15 @@ class Writer {
 
   private escape(character: string): string {
     if (!this.needsEscape.test(character) && !BREAK.test(character) && !/["\\]/.test(character)) return character;
-    const hex = (character.codePointAt(0) ?? 0).toString(16).toUpperCase();
-    const [letter, width] = hex.length <= 2 ? ['x', 2] : hex.length <= 4 ? ['u', 4] : ['U', 8];
-    return `\\${ESCAPES[character] ?? letter + hex.padStart(width, '0')}`;
+    return escapeYaml(character);
   }
+}
+
+/** How a character is written inside double quotes. */
+export function escapeYaml(character: string): string {
+  const hex = (character.codePointAt(0) ?? 0).toString(16).toUpperCase();
+  const [letter, width] = hex.length <= 2 ? ['x', 2] : hex.length <= 4 ? ['u', 4] : ['U', 8];
+  return `\\${ESCAPES[character] ?? letter + hex.padStart(width, '0')}`;
 }
 
 function isShortKey(key: Key): boolean {

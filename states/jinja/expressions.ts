@@ -3,6 +3,7 @@ import { PinchError } from '../errors.ts';
 import { didYouMean } from '../suggest.ts';
 import { type Dict, tuple, type Value } from '../values/value.ts';
 import { OwnBlocks } from './composition.ts';
+import { isMarkedSafe } from './filters/html.ts';
 import { findFilter, findTest, unknownBuiltin } from './filters/index.ts';
 import { GLOBALS, showFullContext } from './globals.ts';
 import { Module } from './loader.ts';
@@ -193,6 +194,8 @@ function compileArguments(list: ArgumentList, site: Site): (scope: Scope) => Arg
 
 function compileApplication({ kind, name, subject, args, line }: Application, site: Site): Evaluate {
   const [value, given] = [compileExpression(subject, site), compileArguments(args, site)];
+  if (isMarkedSafe(subject) && (name === 'e' || name === 'escape')) return value;
+  if (isMarkedSafe(subject) && name === 'escaped') return () => true;
   const builtin = kind === 'filter' ? findFilter(name) : findTest(name);
   if (builtin) return (scope) => runBuiltin(name, builtin, value(scope), given(scope), scope.session);
   const fail = (): never => {

@@ -4,10 +4,21 @@ import { ArgumentError, type Builtin, type Builtins, entryOf, runBuiltin } from 
 import { expectText } from '../python/convert.ts';
 import type { Arguments } from '../python/objects.ts';
 import type { Session } from '../session.ts';
+import { COMBINING_FILTERS } from './combining.ts';
+import { DATA_FILTERS } from './data.ts';
+import { DATE_FILTERS } from './dates.ts';
+import { HASH_FILTERS } from './hashes.ts';
+import { HTML_FILTERS } from './html.ts';
+import { LAYOUT_FILTERS } from './layout.ts';
+import { NETWORK_FILTERS } from './network.ts';
 import { NUMBER_FILTERS } from './numbers.ts';
+import { PATTERN_FILTERS } from './patterns.ts';
+import { QUERY_FILTERS } from './query.ts';
 import { selectingFilters } from './selecting.ts';
 import { SEQUENCE_FILTERS } from './sequences.ts';
 import { SERIALIZING_FILTERS } from './serializing.ts';
+import { SET_FILTERS } from './sets.ts';
+import { SYSTEM_FILTERS } from './system.ts';
 import { TESTS } from './tests.ts';
 import { TEXT_FILTERS } from './text.ts';
 
@@ -17,6 +28,17 @@ const FILTERS: Builtins = {
   ...SEQUENCE_FILTERS,
   ...selectingFilters(applyByName),
   ...SERIALIZING_FILTERS,
+  ...SET_FILTERS,
+  ...COMBINING_FILTERS,
+  ...DATA_FILTERS,
+  ...PATTERN_FILTERS,
+  ...HASH_FILTERS,
+  ...NETWORK_FILTERS,
+  ...SYSTEM_FILTERS,
+  ...DATE_FILTERS,
+  ...LAYOUT_FILTERS,
+  ...HTML_FILTERS,
+  ...QUERY_FILTERS,
 };
 
 export const BUILTINS: Readonly<Record<'filter' | 'test', Builtins>> = {

@@ -1,18 +1,13 @@
 // Data to text and back: JSON and YAML.
 import { dumpJson, loadJson } from '../../formats/json.ts';
 import { loadYaml } from '../../formats/yaml.ts';
-import { dumpYaml } from '../../formats/yaml-dump.ts';
+import { dumpYaml, escapeYaml } from '../../formats/yaml-dump.ts';
 import { deepCopy, isDict, Opaque, type Value } from '../../values/value.ts';
 import { TextCache } from '../cache.ts';
 import { checkTextSize, LIMITS, walkWithinLimits } from '../limits.ts';
 import { Module } from '../loader.ts';
 import { type Builtin, type Builtins, plain, takes } from '../python/builtin.ts';
 import { expectDict, expectInt, expectText, isTrue, toText, unpackItems, wrongType } from '../python/convert.ts';
-
-const QUOTED_ESCAPES: Readonly<Record<string, string>> = {
-  ...{ '\0': '0', '\x07': 'a', '\b': 'b', '\t': 't', '\n': 'n', '\v': 'v', '\f': 'f', '\r': 'r', '\x1b': 'e' },
-  ...{ '"': '"', '\\': '\\', '\x85': 'N', '\xa0': '_', '\u2028': 'L', '\u2029': 'P' },
-};
 
 /** The same map files are imported by many SLS files, and for many devices. */
 const parsedYaml = new TextCache<Value>(1024 * 1024);
@@ -36,12 +31,7 @@ function toYaml(value: Value, flow: Value): string {
 }
 
 function doubleQuoted(text: string): string {
-  const escaped = text.replace(/["\\]|[^ -~]/gu, (character) => {
-    const hex = (character.codePointAt(0) ?? 0).toString(16).toUpperCase();
-    const [letter, width] = hex.length <= 2 ? ['x', 2] : hex.length <= 4 ? ['u', 4] : ['U', 8];
-    return `\\${QUOTED_ESCAPES[character] ?? letter + hex.padStart(width, '0')}`;
-  });
-  return `"${escaped}"`;
+  return `"${text.replace(/["\\]|[^ -~]/gu, escapeYaml)}"`;
 }
 
 /** Inside single quotes YAML folds one line break into a space, so each run of them gets one more. */

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { PinchError } from '../../errors.ts';
+import { encodeAs } from '../../modules/files/encoding.ts';
 import { entryOf } from './builtin.ts';
 
 type Codec = 'utf8' | 'ascii' | 'latin1' | 'utf16le';
@@ -13,20 +14,11 @@ const CODECS: Readonly<Record<string, Codec>> = {
   utf16le: 'utf16le',
 };
 
-export function encode(text: string, encoding: string, errors: string): Buffer {
-  const codec = codecOf(encoding);
-  const highest = codec === 'ascii' ? '\x7f' : codec === 'latin1' ? '\xff' : '\uffff';
-  return Buffer.from(
-    text.replace(/[^ -~]/gu, (each) => (each > highest ? substitute(errors, '?', encoding) : each)),
-    codec,
-  );
-}
-
 export function decode(bytes: Uint8Array, encoding: string, errors: string): string {
   const codec = codecOf(encoding);
   const text = Buffer.from(bytes).toString(codec === 'ascii' ? 'latin1' : codec);
   const invalid = codec === 'ascii' ? /[\x80-\xff]/g : codec === 'utf8' && !isUtf8(bytes) ? /\ufffd/g : undefined;
-  return invalid ? text.replace(invalid, () => substitute(errors, '\ufffd', encoding)) : text;
+  return invalid ? text.replace(invalid, () => substitute(checked(errors), encoding)) : text;
 }
 
 function codecOf(encoding: string): Codec {
@@ -36,10 +28,16 @@ function codecOf(encoding: string): Codec {
   return codec;
 }
 
-function substitute(errors: string, replacement: string, encoding: string): string {
-  if (errors === 'ignore') return '';
-  if (errors === 'replace') return replacement;
-  throw new PinchError(
-    errors === 'strict' ? `the text is not valid ${encoding}` : `errors='${errors}' is not supported`,
-  );
+function substitute(errors: string, encoding: string): string {
+  if (errors === 'strict') throw new PinchError(`the bytes are not valid ${encoding}`);
+  return errors === 'replace' ? '\ufffd' : '';
+}
+
+export function encode(text: string, encoding: string, errors: string): Buffer {
+  return encodeAs(text, encoding, checked(errors));
+}
+
+function checked(errors: string): string {
+  if (/^(?:strict|ignore|replace)$/.test(errors)) return errors;
+  throw new PinchError(`errors='${errors}' is not supported; use strict, ignore or replace`);
 }
