@@ -28,6 +28,8 @@ export interface JobSetting extends Pick<Host, 'pillarFrom' | 'mine' | 'requestR
   readonly modules?: readonly Module[];
   /** Ask the dynamic grains' sources before any job, and not only before state functions. */
   readonly freshGrains?: boolean;
+  /** What the dynamic grains' sources answer counts for this job only. */
+  readonly forgetGrains?: boolean;
   /** Wait for another state run to end, as `queue=True` does. */
   readonly queue?: boolean;
 }
@@ -103,11 +105,12 @@ export class DeviceJob {
 
   /** A dry run may use modules that are not published, so nothing of it is kept. */
   private syncGrains(saltenv: string, dryRun: boolean): string[] {
-    return this.refreshGrains(readGrainModules(this.setting.files, saltenv), !dryRun);
+    return this.refreshGrains(readGrainModules(this.setting.files, saltenv), dryRun);
   }
 
-  private refreshGrains(modules?: GrainModules, keep = true): string[] {
-    const { config, id, log } = this.setting;
+  private refreshGrains(modules?: GrainModules, dryRun = false): string[] {
+    const { config, id, log, forgetGrains } = this.setting;
+    const keep = !dryRun && !forgetGrains;
     const { answers, changedModules } = refreshDynamicGrains(config, id, log, { modules, keep });
     replaceContents(this.context.grains, collectGrains(config, id, answers));
     this.pillar = undefined;

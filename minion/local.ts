@@ -27,6 +27,8 @@ export function runLocally(config: MinionConfig, overrides: LocalOverrides, call
     files: sources.files,
     log,
     freshGrains: true,
+    // Trying out a tree must not replace the grains that a minion has from its master's.
+    forgetGrains: config.settings.master !== undefined && config.settings.file_client !== 'local',
     pillar: (grains) => sources.pillar(grains),
     pillarFrom: (pillarenv): Dict => sources.pillar(job.context.grains, pillarenv),
     assignedStates: (grains) => sources.assignedStates(grains),

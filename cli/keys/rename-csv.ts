@@ -99,11 +99,12 @@ function findTable(rows: readonly Row[]): { columns: Columns; data: readonly Row
     // A sheet that was printed or pasted together repeats its header.
     if (columns) return { columns, data: rows.slice(index + 1).filter((each) => !columnsNamedBy(each)) };
   }
-  // Without a header, the titles are the leading rows that cannot be the start of a pair.
-  const start = rows.findIndex(({ cells }) => /^[\w.+-]+$/.test(cells.find(Boolean) ?? ''));
+  // Without a header, only a phrase that stands alone is a title. Any other row may be a pair with a mistake in it.
+  const start = rows.findIndex((row) => filled(row) > 1 || !row.cells.some((cell) => /\s/.test(cell)));
   const data = start < 0 ? [] : rows.slice(start);
-  const first = data.reduce((least, { cells }) => Math.min(least, cells.findIndex(Boolean)), Number.POSITIVE_INFINITY);
-  return { columns: { old: [first], new: first + 1 }, data };
+  const used = new Set(data.flatMap(({ cells }) => [...cells.keys()].filter((column) => cells[column])));
+  const [first = 0, second = first + 1] = [...used].sort((a, b) => a - b);
+  return { columns: { old: [first], new: second }, data };
 }
 
 function columnsNamedBy({ cells }: Row): Columns | undefined {

@@ -12,6 +12,7 @@ test.each([
   ['UTF-16 with tabs', Buffer.from('\ufeffserial\thostname\r\npi-1\tgate\r\n0012e456\tcam', 'utf16le')],
   ['titles and empty rows', 'Renames, spring\n,\nfrom,to\n\npi-1,gate\n,\n0012e456,cam\n,\n'],
   ['a title and no header', 'Renames for the barn,,\n,pi-1,gate\n,0012e456,cam'],
+  ['an empty column', 'pi-1,,gate\n0012e456,,cam'],
   ['other columns in another order', 'Note;Name;Serial number\nleft, high;gate;pi-1\n"two\nlines";cam;0012e456'],
   ['either an ID or a serial', 'id,serial,new\npi-1,,gate\n,0012e456,cam'],
   ['blanks and text marks', 'sep=,\nold , new\n pi-1 ,"gate"\n="0012e456",\'cam'],
