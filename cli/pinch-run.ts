@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import { str } from '../states/values/print.ts';
 import { isDict } from '../states/values/value.ts';
 import { callMaster, findMaster, requestFor } from './api-client.ts';
@@ -5,6 +6,7 @@ import { EXIT, runCommand } from './command.ts';
 import { follow } from './follow.ts';
 import { Printer, stateOutputOptions } from './output/printer.ts';
 import { oneLine } from './output/style.ts';
+import type * as TreeCheck from './pinch-tree-check.ts';
 
 runCommand(
   {
@@ -35,6 +37,9 @@ runCommand(
       return EXIT.ok;
     }
     if (fun === undefined || flags.doc) return follow(master, requestFor('doc.runners', words), printer);
-    return follow(master, requestFor(fun, args), printer);
+    if (fun !== 'tree.check') return follow(master, requestFor(fun, args), printer);
+    // It holds the whole state language, which the other functions should not wait for.
+    const { reportTreeProblems }: typeof TreeCheck = createRequire(__filename)('./pinch-tree-check.js');
+    return reportTreeProblems(configDir, args, printer);
   },
 );

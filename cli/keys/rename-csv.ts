@@ -102,9 +102,8 @@ function findTable(rows: readonly Row[]): { columns: Columns; data: readonly Row
   // Without a header, only a phrase that stands alone is a title. Any other row may be a pair with a mistake in it.
   const start = rows.findIndex((row) => filled(row) > 1 || !row.cells.some((cell) => /\s/.test(cell)));
   const data = start < 0 ? [] : rows.slice(start);
-  const used = new Set(data.flatMap(({ cells }) => [...cells.keys()].filter((column) => cells[column])));
-  const [first = 0, second = first + 1] = [...used].sort((a, b) => a - b);
-  return { columns: { old: [first], new: second }, data };
+  const first = data.reduce((least, { cells }) => Math.min(least, cells.findIndex(Boolean)), Number.POSITIVE_INFINITY);
+  return { columns: { old: [first], new: first + 1 }, data };
 }
 
 function columnsNamedBy({ cells }: Row): Columns | undefined {

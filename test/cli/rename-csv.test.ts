@@ -12,7 +12,6 @@ test.each([
   ['UTF-16 with tabs', Buffer.from('\ufeffserial\thostname\r\npi-1\tgate\r\n0012e456\tcam', 'utf16le')],
   ['titles and empty rows', 'Renames, spring\n,\nfrom,to\n\npi-1,gate\n,\n0012e456,cam\n,\n'],
   ['a title and no header', 'Renames for the barn,,\n,pi-1,gate\n,0012e456,cam'],
-  ['an empty column', 'pi-1,,gate\n0012e456,,cam'],
   ['other columns in another order', 'Note;Name;Serial number\nleft, high;gate;pi-1\n"two\nlines";cam;0012e456'],
   ['either an ID or a serial', 'id,serial,new\npi-1,,gate\n,0012e456,cam'],
   ['blanks and text marks', 'sep=,\nold , new\n pi-1 ,"gate"\n="0012e456",\'cam'],
@@ -28,6 +27,7 @@ test.each([
   ['serial;name\n1,2E+10;gate', /names.csv:2: .*'1,2E\+10'/],
   ['pi-1,\npi-2,cam\n,gate', /names.csv:1: .*no new name for 'pi-1'\nnames.csv:3: the row names no device/],
   ['old,new\n', /no rows/],
+  ['pi-1,,Barn', /no new name for 'pi-1'/],
   ['old,new\n"pi-1,gate', /names.csv: .*Quote/],
   ['PK\x03\x04', /save it as CSV/],
 ])('refuses %j', (content, message) => {
