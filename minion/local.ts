@@ -21,6 +21,8 @@ export function runLocally(config: MinionConfig, overrides: LocalOverrides, call
   if (overrides.fileRoot) opts.set('file_roots', dict({ base: [resolve(overrides.fileRoot)] }));
   if (overrides.pillarRoot) opts.set('pillar_roots', dict({ base: [resolve(overrides.pillarRoot)] }));
   const sources = openLocalSources(opts, config.paths.cache);
+  // What only looks at pillar may see the part that works. Nothing else runs on partial pillar.
+  const onError = /^(pillar|config)\./.test(call.fun) ? log.error : undefined;
   const job: DeviceJob = new DeviceJob({
     config: { ...config, opts },
     id,
@@ -29,8 +31,8 @@ export function runLocally(config: MinionConfig, overrides: LocalOverrides, call
     freshGrains: true,
     // Trying out a tree must not replace the grains that a minion has from its master's.
     forgetGrains: config.settings.master !== undefined && config.settings.file_client !== 'local',
-    pillar: (grains) => sources.pillar(grains),
-    pillarFrom: (pillarenv): Dict => sources.pillar(job.context.grains, pillarenv),
+    pillar: (grains) => sources.pillar(grains, undefined, onError),
+    pillarFrom: (pillarenv): Dict => sources.pillar(job.context.grains, pillarenv, onError),
     assignedStates: (grains) => sources.assignedStates(grains),
     mine: () => new Map(),
     requestReboot: (reason) => log.warn(`a reboot is needed: ${reason}`),

@@ -56,6 +56,8 @@ export interface Compiler {
 export function openCompiler(opts: Dict, stores: Stores, snapshot: Pick<Snapshot, 'states' | 'pillar'>): Compiler {
   const settings = readSourceSettings(opts);
   const plan = readPillarPlan(settings);
+  // Templates have no use for the logins of git remotes.
+  const visibleOpts = new Map([...opts].filter(([key]) => !/^(gitfs_|git_pillar_|ext_pillar$)/.test(str(key))));
   const host = pillarHost(stores.workDir);
   const renderer = new Renderer(() => masterFunctions('pillar'), host);
   const pillars = new PillarCompiler(settings, plan, snapshotFiles(stores.pillar, snapshot.pillar), renderer);
@@ -80,7 +82,7 @@ export function openCompiler(opts: Dict, stores: Stores, snapshot: Pick<Snapshot
     const { id, pin, approved: grains } = device;
     const choose = (saltenv: string | undefined): PillarRequest => {
       const pillarenv = device.pillarenv ?? (settings.pillarenv_from_saltenv ? saltenv : settings.pillarenv);
-      const own = new Map(opts).set('id', id).set('minion_id', id);
+      const own = new Map(visibleOpts).set('id', id).set('minion_id', id);
       own.set('saltenv', saltenv ?? null).set('pillarenv', pillarenv ?? null);
       return { id, grains, opts: own, saltenv, pillarenv, pin, onGrainRead, withoutNode: true };
     };
@@ -123,9 +125,7 @@ export function openCompiler(opts: Dict, stores: Stores, snapshot: Pick<Snapshot
     });
     try {
       const assignments = explainTop({
-        opts: new Map([...opts].filter(([key]) => !/^(git|ext_pillar)/.test(str(key))))
-          .set('id', id)
-          .set('saltenv', saltenv ?? null),
+        opts: new Map(visibleOpts).set('id', id).set('saltenv', saltenv ?? null),
         grains: deepCopy(reported).set('id', id),
         pillar: deepCopy(pillar),
         saltenv: saltenv ?? 'base',

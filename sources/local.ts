@@ -21,7 +21,8 @@ import { readSourceSettings } from './settings.ts';
 
 export interface LocalSources {
   readonly files: FileServer;
-  pillar(grains: Dict, pillarenv?: string): Dict;
+  /** Throws at the first error. With `onError` it goes on as Salt does, and lists the errors under `_errors`. */
+  pillar(grains: Dict, pillarenv?: string, onError?: (message: string) => void): Dict;
   assignedStates(grains: Dict): Dict;
 }
 
@@ -64,12 +65,16 @@ export function openLocalSources(opts: Dict, cacheDir: string): LocalSources {
 
   return {
     files: only && servers.length === 1 ? only : lazyFiles(() => stackedFiles(servers)),
-    pillar(grains, wanted) {
+    pillar(grains, wanted, listener) {
       const saltenv = pinnedEnvironment(opts);
       const pillarenv = wanted ?? settings.pillarenv ?? (settings.pillarenv_from_saltenv ? saltenv : undefined);
       const id = idOf(grains);
       const own = new Map(opts).set('minion_id', id).set('pillarenv', pillarenv ?? null);
-      return deepCopy(pillars().compile({ id, grains, opts: own, saltenv, pillarenv, onGrainRead() {} }).data);
+      const errors = new Set<string>();
+      const onError = listener && ((message: string): void => void errors.add(message));
+      const { data } = pillars().compile({ id, grains, opts: own, saltenv, pillarenv, onGrainRead() {}, onError });
+      for (const message of errors) listener?.(message);
+      return errors.size > 0 ? deepCopy(data).set('_errors', [...errors]) : deepCopy(data);
     },
     assignedStates(grains) {
       if (!plan.tops) return new Map();

@@ -31,6 +31,15 @@ const foldersByEnvironment: Kind<Map<string, string[]>> = {
   },
 };
 
+/** Salt lets a key name its renderer, as in `- secrets: gpg`. */
+const encryptedKey: Kind<string> = {
+  name: 'a pillar key to decrypt with gpg',
+  read(value) {
+    const [key = null, renderer] = isDict(value) && value.size === 1 ? ([...value][0] ?? []) : [value];
+    return typeof key === 'string' && (renderer ?? 'gpg') === 'gpg' ? key : undefined;
+  },
+};
+
 export const sourceSettings = {
   file_roots: defaulted(foldersByEnvironment, dict({ base: ['/srv/salt'] }), 'The state folders of each environment.'),
   fileserver_backend: optional(
@@ -75,6 +84,8 @@ export const sourceSettings = {
   ),
   pillar_merge_lists: defaulted(flag, false, 'Whether lists in pillar are joined instead of replaced.'),
   pillar_includes_override_sls: defaulted(flag, false, 'Whether an included pillar file wins over its includer.'),
+  decrypt_pillar: defaulted(listOf(encryptedKey), [], 'Pillar keys below which PGP messages are decrypted.'),
+  decrypt_pillar_delimiter: defaulted(text, ':', 'What divides the keys in `decrypt_pillar`.'),
   ext_pillar: defaulted(listOf(mapping), [], 'Further pillar sources: `git` and `reclass`.'),
   ext_pillar_first: defaulted(flag, false, 'Whether `pillar_roots` wins over `ext_pillar`.'),
   git_pillar_base: defaulted(text, 'master', 'The branch of git pillar that is the environment `base`.'),

@@ -5,7 +5,7 @@ import type { ObjectFolder } from '../../states/files/objects.ts';
 import { isWithin } from '../../states/files/paths.ts';
 import type { Environment } from '../../states/files/tree.ts';
 import { globMatch } from '../../states/text/glob.ts';
-import { pythonRegex } from '../../states/text/regex.ts';
+import { regexMatch } from '../../states/text/regex.ts';
 import { ANY_ENVIRONMENT } from '../roots.ts';
 import { realPaths, type Secret } from '../secrecy.ts';
 import { type Checkout, importCheckouts } from './import.ts';
@@ -34,8 +34,9 @@ function isListed(list: readonly string[], name: string): boolean {
   return list.some((pattern) => {
     if (pattern === name || globMatch(pattern, name)) return true;
     try {
-      return name.search(pythonRegex(`\\A(?:${pattern})\\Z`)) === 0;
+      return regexMatch(`(?:${pattern})\\Z`, name) !== null;
     } catch {
+      // A glob such as `*-old` is no regular expression.
       return false;
     }
   });

@@ -10,6 +10,8 @@ import { Inventory, type InventoryNode, pillarOf } from '../reclass/inventory.ts
 import type { ReclassOptions } from '../reclass/options.ts';
 import { ANY_ENVIRONMENT } from '../roots.ts';
 import type { SourceSettings } from '../settings.ts';
+import { decryptPillar } from './decrypt.ts';
+import { tolerating } from './messages.ts';
 import type { Renderer, Subject } from './renderer.ts';
 import { type Compiled, mergeCompiled, NO_PILLAR, PillarTree } from './tree.ts';
 
@@ -70,6 +72,11 @@ export class PillarCompiler {
 
   /** Parts of the result are shared between devices, and must not be changed. */
   compile(request: PillarRequest): Compiled {
+    const { data, contributions } = this.merged(request);
+    return { data: decryptPillar(data, this.settings, request.opts), contributions };
+  }
+
+  private merged(request: PillarRequest): Compiled {
     const { settings } = this;
     const subject = { ...request, pillar: NO_PILLAR.data };
     const withExternal = (start: Compiled): Compiled =>
@@ -77,7 +84,7 @@ export class PillarCompiler {
         const next =
           'git' in source
             ? this.fromGit(source.git, request, subject)
-            : this.fromInventory(source.reclass, request, sofar.data);
+            : tolerating(request.onError, NO_PILLAR, () => this.fromInventory(source.reclass, request, sofar.data));
         return mergeCompiled(settings, [sofar, next]);
       }, start);
     if (!settings.ext_pillar_first) return withExternal(this.fromRoots(request, subject));
@@ -87,7 +94,9 @@ export class PillarCompiler {
 
   /** Why the request would find no pillar where it asks for some. Salt gives empty pillar then. */
   absence(request: PillarRequest): string | undefined {
-    const { pillarenv } = request;
+    // Where all pillar roots follow the environment, `saltenv` is as binding as `pillarenv`.
+    const followsSaltenv = this.listed.length === 0 && this.settings.pillar_roots.has(ANY_ENVIRONMENT);
+    const { pillarenv = followsSaltenv ? request.saltenv : undefined } = request;
     const served = this.plan.remotes.map((remote) => this.served(remote, request));
     const gone = served.find(({ tree, env }) => !this.treeNames.has(tree) && (pillarenv ?? env) === env);
     if (gone)

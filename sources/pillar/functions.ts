@@ -8,11 +8,11 @@ const REPEATABLE = new RegExp(
   `^(?:${[
     String.raw`grains\.(?:get|item|items|ls|has_value|filter_by|equals|fetch)`,
     String.raw`pillar\.(?:get|item|items|raw|ls|keys|data|fetch|filter_by|obfuscate)`,
-    String.raw`config\.(?:get|option|merge|items)`,
+    String.raw`config\.(?:get|option|merge|items|dot_vals)`,
     String.raw`(?:defaults|slsutil|match|log|json|yaml)\.\w+`,
     String.raw`hashutil\.(?!digest_file|base64_(?:en|de)codefile)\w+`,
     String.raw`file\.(?:basename|dirname|join|normpath)`,
-    String.raw`cp\.(?:list_states|list_master|list_master_dirs)`,
+    String.raw`cp\.(?:envs|list_states|list_master|list_master_dirs)`,
     String.raw`network\.(?:ip_in_subnet|convert_cidr|calc_net|is_private|is_loopback)`,
     String.raw`test\.(?:ping|true|false|echo|version)`,
   ].join('|')})$`,
@@ -22,6 +22,9 @@ const HARMLESS = /^(?:random\.\w+|test\.(?:random_hash|rand_str))$/;
 /** They reveal only whether a path exists, and pillar top files use them to find the file of a host. */
 const EXISTENCE_TESTS = /^file\.(?:file|directory)_exists$/;
 
+/** It may render a file of the tree, but no text: that could come from a grain. */
+const RENDERER = 'slsutil.renderer';
+
 export function isRepeatable(name: string): boolean {
   return REPEATABLE.test(name);
 }
@@ -30,10 +33,12 @@ export function isRepeatable(name: string): boolean {
 export function masterFunctions(purpose: 'pillar' | 'state top', onRefusal?: () => void): Registry {
   const { functions } = createRegistry();
   for (const [name, declaration] of functions) {
-    if (isRepeatable(name) || HARMLESS.test(name) || (purpose === 'pillar' && EXISTENCE_TESTS.test(name))) continue;
+    const isSafe = isRepeatable(name) || HARMLESS.test(name) || (purpose === 'pillar' && EXISTENCE_TESTS.test(name));
+    if (isSafe && name !== RENDERER) continue;
     functions.set(name, {
       ...declaration,
-      run() {
+      run(args, context, rest) {
+        if (name === RENDERER && args.string === undefined) return declaration.run(args, context, rest);
         onRefusal?.();
         throw new PinchError(`the function '${name}' is not available on the master, where devices could steer it`);
       },

@@ -20,6 +20,8 @@ export interface Subject {
   readonly opts: Dict;
   readonly pillar: Dict;
   onGrainRead(read: Read): void;
+  /** If given, files that fail are reported here and left out. */
+  readonly onError?: (message: string) => void;
 }
 
 interface Question {

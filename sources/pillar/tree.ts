@@ -13,7 +13,7 @@ import { type Dict, deepCopy, isDict, truthy, typeName, type Value } from '../..
 import { remembered } from '../cache.ts';
 import type { Entity } from '../reclass/entity.ts';
 import type { SourceSettings } from '../settings.ts';
-import { withoutValues } from './messages.ts';
+import { tolerating, withoutValues } from './messages.ts';
 import type { Renderer, Results, Subject } from './renderer.ts';
 import { WatchedDict } from './watched.ts';
 
@@ -111,7 +111,7 @@ export class PillarTree {
 
   /** By section, in their order. An equal target replaces an earlier one and keeps its place. */
   private targets(subject: Subject, { tops, sections }: Selection): Map<string, Target[]> {
-    const all = tops.flatMap((saltenv) => this.top(subject, saltenv));
+    const all = tops.flatMap((saltenv) => tolerating(subject.onError, [], () => this.top(subject, saltenv)));
     const only = sections?.find((name) => all.some(({ saltenv }) => saltenv === name));
     const bySection = new Map<string, Map<string, Target>>();
     for (const entry of all.filter(({ saltenv }) => !sections || saltenv === only)) {
@@ -159,6 +159,10 @@ export class PillarTree {
   }
 
   private sls(walk: Walk, name: string, defaults: Dict, wantedAt: Location, depth: number): Compiled {
+    return tolerating(walk.subject.onError, NO_PILLAR, () => this.withIncludes(walk, name, defaults, wantedAt, depth));
+  }
+
+  private withIncludes(walk: Walk, name: string, defaults: Dict, wantedAt: Location, depth: number): Compiled {
     const path = this.path(walk.saltenv, name);
     if (path === undefined) return this.missing(walk, name, wantedAt);
     if (depth > DEEPEST_INCLUDE) throw new PinchError(`includes nest more than ${DEEPEST_INCLUDE} deep`, wantedAt);

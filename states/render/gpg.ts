@@ -16,7 +16,7 @@ const MAX_CACHED = 50_000;
 const decrypted = new Map<string, Buffer>();
 
 /** A message that cannot be decrypted is an error, so that it never ends up as someone's password. */
-export function decryptAll(context: Context, data: Value, file: string): Value {
+export function decryptAll(context: Pick<Context, 'opts'>, data: Value, file: string): Value {
   const configured = context.opts.get('gpg_keydir');
   const keyDir = configured ? str(configured) : join(str(context.opts.get('config_dir') ?? '/etc/pinch'), 'gpgkeys');
 

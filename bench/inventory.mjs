@@ -1,0 +1,92 @@
+#!/usr/bin/env node
+// Times a whole inventory in Pinch and in reclass, each from the start of its process to its JSON, and compares them.
+// Usage: inventory.mjs [NODES]    RECLASS is the command to compare with; by default `reclass`.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { bundle, SOURCES, timed } from './load.mjs';
+
+const count = Number(process.argv[2] ?? 1000);
+const folder = mkdtempSync(join(tmpdir(), 'pinch-bench-'));
+const inventory = join(folder, 'inventory');
+
+function write(path, text) {
+  mkdirSync(dirname(join(inventory, path)), { recursive: true });
+  writeFileSync(join(inventory, path), text);
+}
+
+function writeInventory() {
+  write(
+    'classes/common.yml',
+    `applications: [clock, ssh]
+parameters:
+  domain: fleet.example
+  fqdn: \${_reclass_:name:short}.\${site:name}.\${domain}
+  packages: [curl, vim-tiny]
+  log: {level: info, folder: /var/log}
+exports:
+  address: \${address}
+`,
+  );
+  for (let n = 0; n < 20; n += 1) {
+    write(`classes/site/s${n}.yml`, `parameters:\n  site: {name: s${n}, broker: 'mqtt.s${n}.\${domain}'}\n`);
+    write(
+      `classes/service/app${n}.yml`,
+      `classes: [common]
+applications: [app${n}]
+parameters:
+  packages: [app${n}]
+  app${n}:
+    port: ${8000 + n}
+    url: http://\${fqdn}:\${app${n}:port}/
+    broker: \${site:broker}
+    log: \${log}
+    limits: {rate: 10, burst: 40}
+`,
+    );
+    const services = [0, 3, 7, 11, 16].map((step) => `service.app${(n + step) % 20}`);
+    write(`classes/role/r${n}.yml`, `classes: [${services}]\nparameters:\n  app${n}: {limits: {rate: ${n}}}\n`);
+  }
+  for (let n = 0; n < count; n += 1) {
+    const own = `parameters:\n  address: 10.0.${n >> 8}.${n & 255}\n  log: {level: ${n % 9 ? 'info' : 'debug'}}\n`;
+    write(`nodes/s${n % 17}/pi-${n}.yml`, `classes: [site.s${n % 17}, role.r${n % 20}]\n${own}`);
+  }
+}
+
+// Takes a snapshot, as a publication does, and resolves every node from it.
+const RESOLVE = `
+const [bundle, inventory, store] = process.argv.slice(1);
+const { takeSnapshot, openCompiler, ObjectFolder, unpackDict, toPlain } = require(bundle);
+const stores = { states: new ObjectFolder(store + '/s'), pillar: new ObjectFolder(store + '/p'), workDir: store + '/w' };
+const opts = unpackDict({ inventory, file_roots: {}, pillar_roots: {} });
+const compiler = openCompiler(opts, stores, takeSnapshot(opts, stores));
+const names = Array.from({ length: ${count} }, (_, n) => 'pi-' + n);
+console.log(JSON.stringify(Object.fromEntries(names.map((name) => [name, toPlain(compiler.reclassPillar(name))]))));
+`;
+
+const run = (file, ...args) => timed(() => execFileSync(file, args, { maxBuffer: 2 ** 30 }));
+
+try {
+  writeInventory();
+  const args = ['-e', RESOLVE, bundle(folder, ...SOURCES), inventory, join(folder, 'store')];
+  const [cold, warm] = [run(process.execPath, ...args), run(process.execPath, ...args)];
+  const peer = run('sh', '-c', `${process.env.RECLASS ?? 'reclass'} -b "$0" --inventory -o json`, inventory);
+
+  const ours = JSON.parse(cold.result);
+  for (const [name, { parameters, applications, classes, environment }] of Object.entries(
+    JSON.parse(peer.result).nodes,
+  )) {
+    assert.deepEqual(ours[name], {
+      ...parameters,
+      __reclass__: { nodename: name, applications, classes, environment },
+    });
+  }
+  console.log(`${count} nodes, with equal results`);
+  console.log(`reclass --inventory    ${peer.ms} ms`);
+  console.log(`Pinch, empty store     ${cold.ms} ms, ${(peer.ms / cold.ms).toFixed(1)} times as fast`);
+  console.log(`Pinch, second time     ${warm.ms} ms, ${(peer.ms / warm.ms).toFixed(1)} times as fast`);
+} finally {
+  rmSync(folder, { recursive: true, force: true });
+}
