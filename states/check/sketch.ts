@@ -21,10 +21,15 @@ export interface Paragraph {
   readonly fixed: boolean;
 }
 
-/** A hole that may hold a list or whole lines: alone, as an item, or after a key that is not a plain argument. */
+/** Holes that may hold a list or whole lines. */
 const SHAPING_HOLE = new RegExp(
-  `^\\s*(?:- )?${HOLE}\\d+\\s*$|^(?!\\s*- ).*:\\s+${HOLE}\\d+\\s*$|- (?:names|require|watch|prereq|onchanges)\\w*:\\s+${HOLE}`,
+  [
+    `^\\s*(?:- )?(?:[\\w.]+:)?${HOLE}\\d+\\s*$`, // alone, as an item, or right after a colon
+    `^(?!\\s*- ).*:\\s+${HOLE}\\d+\\s*$`, // as the body of an ID or a state
+    `- (?:names|require|watch|prereq|onchanges)\\w*:\\s+${HOLE}`,
+  ].join('|'),
 );
+const ONLY_HOLE = new RegExp(`^\\s*${HOLE}\\d+\\s*$`);
 const ALIAS = /[\s[,]\*\w/;
 
 /** Whether some part of a value is known only on a device. */
@@ -33,11 +38,16 @@ export function isComputed(value: Value): boolean {
   return Array.isArray(value) ? value.some(isComputed) : isDict(value) && [...value].flat().some(isComputed);
 }
 
+/** Such a line, a macro's call for one, may print anything. */
+export function isWhollyComputed({ text }: SketchLine): boolean {
+  return ONLY_HOLE.test(text);
+}
+
 export function sketch(body: Body): Paragraph[] {
   const groups: SketchLine[][] = [];
   for (const line of linesOf(body)) {
     const last = groups.at(-1);
-    const isKey = /^[^\s-]/.test(line.text) && !new RegExp(`^${HOLE}\\d+\\s*$`).test(line.text);
+    const isKey = /^[^\s-]/.test(line.text) && !isWhollyComputed(line);
     if (isKey || !last) groups.push([line]);
     else last.push(line);
   }
@@ -66,8 +76,10 @@ function linesOf(body: Body): SketchLine[] {
   const visit = (statements: Body): void => {
     for (const each of statements) {
       if (each.kind === 'text') write(each.text, each.line);
-      else if (each.kind === 'print' || each.kind === 'include') write(hole(), each.line);
-      else if (each.kind === 'if' || each.kind === 'for') {
+      else if (each.kind === 'print' || each.kind === 'include') {
+        // After `{{-` at the start of a line, the value brings its own line break.
+        write(`${(raw.at(-1)?.line ?? each.line) < each.line ? '\n ' : ''}${hole()}`, each.line);
+      } else if (each.kind === 'if' || each.kind === 'for') {
         for (const branch of [each.body, each.otherwise, []]) {
           write(BRANCH, each.line);
           visit(branch);

@@ -9,8 +9,11 @@ import { pipelineOf, readTemplate, renderSls, slsNameOf, slsVariables } from '..
 import { str } from '../values/print.ts';
 import type { Value } from '../values/value.ts';
 import { withoutDevice } from './no-device.ts';
-import { HOLE, type Paragraph, sketch } from './sketch.ts';
+import { HOLE, isWhollyComputed, type Paragraph, type SketchLine, sketch } from './sketch.ts';
 import { inspectTemplate } from './template.ts';
+
+/** `module.function`, bare or with a colon, and no value but a list or a hole. */
+const STATE_LINE = new RegExp(`^\\s*([^\\s:-][^\\s:]*)\\s*(?::\\s*(?:[[#${HOLE}]|$)|$)`);
 
 export interface Survey {
   readonly path: string;
@@ -110,24 +113,27 @@ export function outlineStates({ saltenv }: Context, { path: file, documents, var
     outline.highs.push(high);
   }
   for (const { lines } of varying) {
-    const [head, ...body] = lines;
-    const id = head?.text.replace(/:\s*$/, '') ?? '';
+    const id = lines[0]?.text.replace(/:\s*$/, '') ?? '';
     if (id === 'include') {
-      for (const { name, line } of listedNames(body))
+      for (const { name, line } of listedNames(lines))
         outline.includes.push({ saltenv, name, location: { file, line } });
     } else if (id !== 'extend' && id !== 'exclude') {
-      const depth = Math.min(...body.map(({ text }) => text.search(/\S/)).filter((indent) => indent > 0));
-      const names = [id, ...body.flatMap(({ text }) => /^\s*- (?:name: )?(.*)/.exec(text)?.[1] ?? [])];
-      for (const { text, line } of lines) {
-        const state = text.search(/\S/) === depth ? /^\s*([^\s:-][^\s:]*)\s*(?::|$)/.exec(text)?.[1] : undefined;
-        // A line that is wholly computed, such as a macro's call, may declare anything.
-        if (text.startsWith(HOLE) && !text.includes(':'))
-          outline.mentions.push({ state: HOLE, names: [HOLE], location: { file, line } });
-        else if (state) outline.mentions.push({ state, names, location: { file, line } });
-      }
+      outline.mentions.push(...mentionsIn(lines, id, file));
     }
   }
   return outline;
+}
+
+function mentionsIn(lines: Paragraph['lines'], id: string, file: string): Outline['mentions'] {
+  const indentOf = ({ text }: SketchLine): number => text.search(/\S/);
+  const depth = Math.min(...lines.filter((each) => indentOf(each) > 0 && !isWhollyComputed(each)).map(indentOf));
+  const names = [id, ...lines.flatMap(({ text }) => /^\s*- (?:name: )?(.*)/.exec(text)?.[1] ?? [])];
+  return lines.flatMap((each) => {
+    const location = { file, line: each.line };
+    if (isWhollyComputed(each)) return [{ state: HOLE, names: [HOLE], location }];
+    const state = indentOf(each) === depth ? STATE_LINE.exec(each.text)?.[1] : undefined;
+    return state ? [{ state, names, location }] : [];
+  });
 }
 
 /** The list items that are plain SLS names. */

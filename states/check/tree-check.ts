@@ -197,14 +197,12 @@ function declaresStates({ registry }: Context, { documents }: Survey, { includes
       ? [...body].some(
           ([key, items]) =>
             (modules.has(str(key)) && Array.isArray(items)) ||
-            (isState(key) && (!isDict(items) || registry.states.has(str(key)))),
+            (isState(key) && (items === null || Array.isArray(items) || registry.states.has(str(key)))),
         )
       : isState(body);
   const declares = (data: Value): boolean =>
     isDict(data)
       ? data.has('extend') || [...data.values()].some(holdsState)
       : Array.isArray(data) && data.some(declares);
-  return (
-    includes.length > 0 || documents.some(declares) || mentions.some(({ state }) => isState(state) || state === HOLE)
-  );
+  return includes.length > 0 || documents.some(declares) || mentions.some(({ state }) => isState(state));
 }
