@@ -1,7 +1,7 @@
 /** Returns ` (did you mean 'x'?)` if a known name is close to the given one, and otherwise nothing. */
-export function didYouMean(name: string, known: Iterable<string>): string {
+export function didYouMean(name: string, known: Iterable<string>, maxEdits = 3): string {
   let best: string | undefined;
-  let limit = Math.min(3, Math.ceil(name.length / 3));
+  let limit = Math.min(maxEdits, Math.ceil(name.length / 3));
   for (const candidate of known) {
     if (Math.abs(candidate.length - name.length) > limit) continue;
     const distance = editDistance(name.toLowerCase(), candidate.toLowerCase());

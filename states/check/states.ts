@@ -35,8 +35,7 @@ function argumentFaults(declaration: StateDeclaration, low: Dict): string[] {
     bindState({ ...declaration, params }, new Map([...low].filter(([key]) => key === 'name' || isKnown(str(key))))),
   );
   // Real trees are full of harmless stray arguments. One that is close to a real name is likely a slip.
-  const slips =
-    bound?.warnings.filter((warning) => declaration.extra === undefined && warning.includes('did you mean')) ?? [];
+  const slips = bound?.warnings.filter((warning) => warning.includes('did you mean')) ?? [];
   return [...faults.map(({ reason }) => `${declaration.name}: ${reason}`), ...slips];
 }
 

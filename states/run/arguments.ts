@@ -43,11 +43,12 @@ export function bindState(declaration: StateDeclaration, low: Dict): StateArgume
 function strayWarnings({ name, params, extra: meaning }: StateDeclaration, extra: Dict): string[] {
   const warnings: string[] = [];
   for (const key of extra.keys()) {
-    const hint = didYouMean(str(key), [...Object.keys(params), ...Object.keys(GLOBAL_ARGUMENTS)]);
+    // Where any argument has a meaning, only a near miss of a real one is worth a word.
+    const maxEdits = meaning === undefined ? undefined : str(key).length < 8 ? 1 : 2;
+    const hint = didYouMean(str(key), [...Object.keys(params), ...Object.keys(GLOBAL_ARGUMENTS)], maxEdits);
     if (key === 'fire_event') warnings.push("'fire_event' has no effect: Pinch sends no events from states");
     else if (meaning === undefined) warnings.push(`${name} has no argument '${key}', so it is ignored${hint}`);
-    // Where any argument has a meaning, only a near miss of a real one is worth a word.
-    else if (hint && str(key).length > 5) warnings.push(`'${key}' is not an argument of ${name} itself${hint}`);
+    else if (hint && !name.startsWith('module.')) warnings.push(`'${key}' is not an argument of ${name} itself${hint}`);
   }
   return warnings;
 }

@@ -16,11 +16,15 @@ export interface Edge {
   readonly group: Group;
 }
 
+/** Each reads all names, so a run full of missing targets would otherwise take quadratic time. */
+const MAX_SUGGESTIONS = 20;
+
 export class Graph {
   private readonly byIdOrName = new Map<string, Chunk[]>();
   private readonly bySls = new Map<string, Chunk[]>();
   private readonly groups = new Map<string, Group>();
   private readonly prerequired = new Map<Chunk, Edge[]>();
+  private suggestions = 0;
 
   constructor(private readonly chunks: readonly Chunk[]) {
     for (const chunk of chunks) {
@@ -82,9 +86,14 @@ export class Graph {
     const { kind, target } = reference;
     const start = `'${requisite}' names '${describeReference(reference)}', but`;
     if (kind === 'sls')
-      return `${start} this run has no states from that SLS${didYouMean(target, this.bySls.keys()) || '; include it'}`;
+      return `${start} this run has no states from that SLS${this.suggest(target, this.bySls) || '; include it'}`;
     const [other] = this.byIdOrName.get(target) ?? [];
     if (other) return `${start} that is a '${other.module}' state`;
-    return `${start} no state of this run has that ID or name${didYouMean(target, this.byIdOrName.keys())}`;
+    return `${start} no state of this run has that ID or name${this.suggest(target, this.byIdOrName)}`;
+  }
+
+  private suggest(target: string, index: ReadonlyMap<string, unknown>): string {
+    this.suggestions += 1;
+    return this.suggestions > MAX_SUGGESTIONS ? '' : didYouMean(target, index.keys());
   }
 }

@@ -5,7 +5,7 @@ import type { Context } from '../context.ts';
 import { InputUnavailable, PinchError } from '../errors.ts';
 import { str } from '../values/print.ts';
 import { traverse } from '../values/traverse.ts';
-import { type Dict, dict, isDict, truthy, type Value } from '../values/value.ts';
+import { type Dict, dict, isDict, truthy, typeName, type Value } from '../values/value.ts';
 import { type Result, skipped } from './result.ts';
 import { fillSlots } from './slots.ts';
 
@@ -24,22 +24,27 @@ export function checkGuards(context: Context, low: Dict): Result | undefined {
   if (!all('onlyif', false)) reasons.push('its onlyif condition is false');
   if (listed(low.get('unless')).length > 0 && all('unless', true)) reasons.push('its unless condition is true');
   const created = listed(low.get('creates')).map(str);
-  if (created.length > 0 && created.every((path) => existsSync(path)))
-    reasons.push(`there is already ${created.join(', ')}`);
+  if ((low.get('creates') ?? null) !== null && created.every((path) => existsSync(path)))
+    reasons.push(`all that it creates exists: ${created.join(', ')}`);
   return reasons.length > 0 ? skipped('guard', `Not run, because ${reasons.join(' and ')}`) : undefined;
 }
 
 /** `undefined` for what is neither a command nor a call, such as a bare `True`: it lets the state run. */
 function holds(context: Context, low: Dict, entry: Value, ifUnstartable: boolean): boolean | undefined {
   if (isDict(entry)) return callHolds(context, entry);
-  if (typeof entry !== 'string') return undefined;
+  const warn = (reason: string): void =>
+    context.log.warn(`a condition of '${str(low.get('__id__') ?? null)}' ${reason}`);
+  if (typeof entry !== 'string') {
+    warn(`is a ${typeName(entry)}, not a command, so it does not hold the state back`);
+    return undefined;
+  }
   const excluded = listed(low.get('cmd_opts_exclude'));
   const inherited = INHERITED.filter((key) => truthy(low.get(key)) && !excluded.includes(key));
   try {
     return succeeds(context, entry, new Map(inherited.map((key) => [key, low.get(key) ?? null])));
   } catch (error) {
     if (!(error instanceof PinchError) || error instanceof InputUnavailable) throw error;
-    context.log.warn(`the condition of '${str(low.get('__id__') ?? null)}' could not run: ${error.message}`);
+    warn(`could not run: ${error.message}`);
     return ifUnstartable;
   }
 }

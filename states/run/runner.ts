@@ -27,9 +27,13 @@ export function runStates(context: Context, chunks: readonly Chunk[], wanted: re
   prefetchSources(context, chunks);
   announceStates(context, chunks);
   const runner = new Runner(context, chunks);
-  runner.runAll(wanted);
-  runner.runListeners();
-  if (!context.test) runner.lifeline.publish();
+  try {
+    runner.runAll(wanted);
+    runner.runListeners(wanted);
+  } finally {
+    // A run that ends for want of input may have changed things too.
+    if (!context.test) runner.lifeline.publish();
+  }
   return { results: runner.shown, succeeded: runner.succeeded() };
 }
 
@@ -51,7 +55,7 @@ class Runner {
 
   constructor(
     private readonly context: Context,
-    private readonly chunks: readonly Chunk[],
+    chunks: readonly Chunk[],
   ) {
     this.graph = new Graph(chunks);
     this.lifeline = new Lifeline(context);
@@ -69,9 +73,9 @@ class Runner {
   }
 
   /** As in Salt, these run after a `failhard` too: a changed file still gets its restart. */
-  runListeners(): void {
+  runListeners(wanted: readonly Chunk[]): void {
     this.failedHard = false;
-    for (const reaction of findReactions(this.graph, this.chunks, this.results)) {
+    for (const reaction of findReactions(this.graph, wanted, this.results)) {
       if (this.halted()) return;
       const { chunk } = reaction;
       if ('missing' in reaction) this.record(chunk, () => failure(reaction.missing));

@@ -1,8 +1,8 @@
 // Which states a device gets: the top files of all environments, merged and matched, and the inventory.
 import type { Context } from '../context.ts';
-import { PinchError } from '../errors.ts';
+import { InputUnavailable, PinchError } from '../errors.ts';
 import { str } from '../values/print.ts';
-import { type Dict, isDict, truthy } from '../values/value.ts';
+import { type Dict, isDict, truthy, type Value } from '../values/value.ts';
 import { entryMatches, readTargets, readTop, reasonOf, type TopEntry } from './top.ts';
 
 export interface Assignment {
@@ -66,7 +66,7 @@ function assignmentsOf(context: Context, entry: TopEntry): Assignment[] {
   return entry.items.flatMap((item) => {
     if (item === null) return [];
     if (!isDict(item)) return [{ saltenv: entry.saltenv, sls: str(item), reason }];
-    const nested = readTargets(entry.saltenv, item.get('subfilter') ?? null, entry.location);
+    const nested = readTargets(entry.saltenv, item.get('subfilter') ?? new Map(), entry.location);
     // `- dev: tracing` takes a state from another environment.
     const borrowed = Array.from(item, ([saltenv, sls]) => ({ saltenv: str(saltenv), sls: str(sls), reason }));
     return [
@@ -90,7 +90,8 @@ function mergeTops(context: Context): Sections {
   const { opts, files } = context;
   const strategy = option(opts, 'top_file_merging_strategy');
   const environments = topEnvironments(context);
-  const read = (saltenv: string): TopEntry[] => readTop({ ...context, saltenv }, topPath(opts)) ?? [];
+  const read = (saltenv: string, section?: string): TopEntry[] =>
+    readTop({ ...context, saltenv }, topPath(opts), section) ?? [];
   const sections: Sections = new Map();
   const add = (entry: TopEntry): void => {
     const section = sections.get(entry.saltenv) ?? new Map<string, TopEntry>();
@@ -99,7 +100,7 @@ function mergeTops(context: Context): Sections {
   };
 
   if (strategy === 'merge_all') {
-    environments.flatMap(read).forEach(add);
+    for (const saltenv of environments) read(saltenv).forEach(add);
   } else if (strategy === 'same') {
     const fallback = option(opts, 'default_top') ?? 'base';
     for (const saltenv of environments) {
@@ -111,9 +112,9 @@ function mergeTops(context: Context): Sections {
     if (environments.includes('base')) read('base').forEach(add);
     for (const saltenv of environments) {
       if (saltenv === 'base' || sections.has(saltenv)) continue;
-      const own = read(saltenv).filter((entry) => entry.saltenv === saltenv);
-      const confined = strategy === undefined && files.commit(saltenv) !== undefined;
-      (confined ? own.map(withoutBorrowing) : own).forEach(add);
+      const own = (): TopEntry[] => read(saltenv, saltenv);
+      const isBranch = files.commit(saltenv) !== undefined && saltenv !== pinnedEnvironment(opts);
+      (strategy === undefined && isBranch ? confined(context, saltenv, own) : own()).forEach(add);
     }
   } else {
     throw new PinchError(`top_file_merging_strategy must be merge, same or merge_all, not '${strategy}'`);
@@ -121,12 +122,19 @@ function mergeTops(context: Context): Sections {
   return sections;
 }
 
-/** Unless Salt's merge is asked for, a branch's top file cannot assign states of other environments. */
-function withoutBorrowing(entry: TopEntry): TopEntry {
-  return {
-    ...entry,
-    items: entry.items.filter((item) => !isDict(item) || item.has('subfilter') || item.has(entry.saltenv)),
-  };
+/**
+ * Unless Salt's merge is asked for, a branch's top file counts for that branch alone:
+ * it cannot assign states of other environments, and a fault in it does not stop them.
+ */
+function confined({ log }: Context, saltenv: string, read: () => TopEntry[]): TopEntry[] {
+  const isOwn = (item: Value): boolean => !isDict(item) || item.has('subfilter') || item.has(saltenv);
+  try {
+    return read().map((entry) => ({ ...entry, items: entry.items.filter(isOwn) }));
+  } catch (error) {
+    if (!(error instanceof PinchError) || error instanceof InputUnavailable) throw error;
+    log.error(`the top file of the branch '${saltenv}' assigns nothing: ${error.message}`);
+    return [];
+  }
 }
 
 function joinEntries(earlier: TopEntry, later: TopEntry): TopEntry {

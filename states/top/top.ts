@@ -2,8 +2,8 @@
 import type { Context } from '../context.ts';
 import { describeLocation, InputUnavailable, type Location, PinchError } from '../errors.ts';
 import { compileTarget } from '../match/target.ts';
-import { type Locate, locator } from '../render/origin.ts';
 import { matchesThisDevice } from '../match/this-device.ts';
+import { type Locate, locator } from '../render/origin.ts';
 import { findSls, listSls, readTemplate, renderSls } from '../render/sls.ts';
 import { globMatch } from '../text/glob.ts';
 import { str } from '../values/print.ts';
@@ -26,9 +26,9 @@ export interface TopEntry {
 
 /**
  * The entries of the top file of `context.saltenv`, followed by those of the files that it includes.
- * Returns `undefined` if there is no such file.
+ * Returns `undefined` if there is no such file. With `only`, the other sections are not even looked at.
  */
-export function readTop(context: Context, path = 'top.sls'): TopEntry[] | undefined {
+export function readTop(context: Context, path = 'top.sls', only?: string): TopEntry[] | undefined {
   const { files, saltenv } = context;
   if (!files.stat(saltenv, path)) return undefined;
   const entries: TopEntry[] = [];
@@ -43,8 +43,9 @@ export function readTop(context: Context, path = 'top.sls'): TopEntry[] | undefi
     const locate = locator(top, file);
     for (const [section, body] of top) {
       const location = locate(top, section);
-      if (section !== 'include') entries.push(...readTargets(str(section), body, location, locate));
-      else for (const included of includedPaths(context, body, location)) paths.add(included);
+      if (section === 'include') for (const included of includedPaths(context, body, location)) paths.add(included);
+      else if (only === undefined || str(section) === only)
+        entries.push(...readTargets(str(section), body, location, locate));
     }
   }
   return entries;
@@ -60,18 +61,16 @@ function includedPaths({ files, saltenv, log }: Context, patterns: Value, locati
   });
 }
 
-/** Reads a mapping of targets to lists. A section that Jinja left empty has no entries. */
+/** Reads a mapping of targets to lists. */
 export function readTargets(
   saltenv: string,
   targets: Value,
   section: Location,
   locate: Locate = () => section,
 ): TopEntry[] {
-  if (targets === null) return [];
   if (!isDict(targets)) throw new PinchError(`'${saltenv}' must map targets to lists of names`, section);
-  return Array.from(targets, ([target, body]) => {
+  return Array.from(targets, ([target, items]) => {
     const location = locate(targets, target);
-    const items = typeof body === 'string' ? [body] : (body ?? []);
     if (!Array.isArray(items)) throw new PinchError(`the target '${str(target)}' needs a list of names`, location);
     const options: Dict = new Map(items.filter(isDict).flatMap((item) => [...item]));
     const names = items.filter((item) => item !== null && !isDict(item)).map(str);

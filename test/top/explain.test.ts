@@ -27,7 +27,11 @@ test('a top file that does not render stops the run, though the inventory assign
     { 'top.sls': 'base:\n  {{ oops }}', 'vpn.sls': 'x: test.nop' },
     { assigned: { base: ['vpn'] } },
   );
-  expect(call('state.apply')).toMatchObject({ retcode: 1, value: expect.stringContaining('top.sls:2') });
+  const { retcode, value } = call('state.apply');
+  expect([retcode, Object.values(value).map(({ comment }) => comment)]).toEqual([
+    2,
+    [expect.stringContaining('top.sls:2')],
+  ]);
 });
 
 test("a branch's top file cannot assign base's states, unless Salt's merge is asked for", () => {
@@ -48,4 +52,13 @@ test('a highstate syncs grains before it reads the top file, unless the job alre
   expect(call('state.apply').order).toEqual(['a']);
   context.job.memo.clear();
   expect(call('state.apply').order).toEqual(['a', 'b']);
+});
+
+test('a broken top file in a branch stops only the devices that are pinned to it', () => {
+  const { context, logged } = stateTree({ 'top.sls': "base: {'*': [clock]}", 'wip:top.sls': '{{ oops }}' });
+  context.files.commit = () => 'c0ffee';
+  expect(explainTop(context).map(({ sls }) => sls)).toEqual(['clock']);
+  expect(logged).toEqual([expect.stringMatching(/'wip'.*top.sls:1/)]);
+  context.opts.set('saltenv', 'wip');
+  expect(() => explainTop(context)).toThrow('top.sls:1');
 });

@@ -3,11 +3,11 @@ import type { High } from '../../compile/high.ts';
 import type { Context } from '../../context.ts';
 import { explainUnknown, loadCustomModules } from '../../custom/load.ts';
 import { defineFunction, type FunctionDeclaration } from '../../declare.ts';
-import { PinchError } from '../../errors.ts';
+import { InputUnavailable, PinchError } from '../../errors.ts';
 import { type ArgsOf, anything, optional, required, text } from '../../params.ts';
 import { runStates } from '../../run/runner.ts';
 import { didYouMean } from '../../suggest.ts';
-import { explainTop } from '../../top/assign.ts';
+import { type Assignment, explainTop } from '../../top/assign.ts';
 import { type Dict, dict, type Value } from '../../values/value.ts';
 import { commaList } from '../software/kinds.ts';
 import {
@@ -59,17 +59,24 @@ function runHighstate(outer: Context, args: ArgsOf<typeof highstateParams>, topF
   if (!outer.job.memo.has('grainsSynced')) outer.host.syncGrains(outer);
   const context = setUp(outer, args);
   if (topFile !== undefined) context.opts.set('state_top', topFile);
-  const assigned = explainTop(context).filter(({ sls }) => args.whitelist?.includes(sls) ?? true);
+  let assigned: Assignment[];
+  try {
+    assigned = explainTop(context).filter(({ sls }) => args.whitelist?.includes(sls) ?? true);
+  } catch (error) {
+    if (!(error instanceof PinchError) || error instanceof InputUnavailable) throw error;
+    return noStates(context, `Cannot tell which states to run: ${error.message}`);
+  }
+  if (assigned.length === 0) return noStates(context, 'No top file or inventory assigns states to this device');
   const high = declarationsOf(context, assigned);
-  if (high.blocks.size + high.extensions.length + high.problems.length > 0) return runHigh(context, high, args.exclude);
-  context.job.retcode = RETCODE.stateFailed;
-  const comment =
-    assigned.length > 0
-      ? 'The assigned SLS files hold no states'
-      : 'No top file or inventory assigns states to this device';
-  return dict({
-    'no_|-states_|-states_|-None': dict({ result: false, comment, name: 'No States', changes: dict(), __run_num__: 0 }),
-  });
+  const isEmpty = high.blocks.size + high.extensions.length + high.problems.length === 0;
+  return isEmpty ? noStates(context, 'The assigned SLS files hold no states') : runHigh(context, high, args.exclude);
+}
+
+/** Salt's result for a highstate with nothing to run. */
+function noStates({ job }: Context, comment: string): Dict {
+  job.retcode = RETCODE.stateFailed;
+  const result = dict({ result: false, comment, name: 'No States', changes: dict(), __run_num__: 0 });
+  return dict({ 'no_|-states_|-states_|-None': result });
 }
 
 function apply(args: ArgsOf<typeof applyParams>, context: Context): Value {
