@@ -11,6 +11,8 @@ export interface DumpOptions {
   readonly flow?: boolean | null;
   /** True unless given. */
   readonly sortKeys?: boolean;
+  /** Mappings that keep their order even so. */
+  readonly keepsOrder?: (mapping: Dict) => boolean;
   readonly indent?: number;
   readonly width?: number;
   /** Writes characters beyond ASCII as they are, unless it is false. */
@@ -137,9 +139,10 @@ class Writer {
 
   private entries(mapping: Dict): [Key, Value][] {
     const entries = [...mapping];
+    if (entries.length < 2 || this.options.sortKeys === false || this.options.keepsOrder?.(mapping)) return entries;
     const kinds = new Set(entries.map(([key]) => (key === null ? null : typeof key === 'string')));
     // Keys that Python cannot compare stay in their order.
-    return this.options.sortKeys === false || kinds.size > 1 ? entries : entries.sort(([a], [b]) => compare(a, b));
+    return kinds.size > 1 ? entries : entries.sort(([a], [b]) => compare(a, b));
   }
 
   private blockCollection(collection: Value[] | Dict, place: Place): void {

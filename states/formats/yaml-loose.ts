@@ -6,6 +6,8 @@ const BLOCK_PLAIN = /(?:[^ \t\n:]|:(?=[^ \t\n])|[ \t]+(?=[^ \t\n#]))*/y;
 const COLON = /[ \t]*:(?:[ \t]+|(?=\n|$))/y;
 const FLOW_TOKEN =
   /[ \t\n]+|#[^\n]*|[[\]{},:]|\?(?=[ \t\n])|"[^"\\]*(?:\\.[^"\\]*)*"|'[^']*(?:''[^']*)*'|[&!][^ \t\n[\]{},]*|(?:[^ \t\n[\]{},:]|:(?![ \t\n[\]{},])|[ \t\n]+(?=[^ \t\n#]))+/sy;
+/** Bounds how much the text can grow. */
+const MAX_COLUMN = 200;
 
 /** Rewrites the text so that js-yaml accepts it. Its meaning and its line numbers stay. */
 export function tightenYaml(text: string): string {
@@ -27,7 +29,7 @@ export function tightenYaml(text: string): string {
   };
 
   const copyFlow = (): void => {
-    const newline = `\n${' '.repeat(Math.max(parent, 0) + 1)}`;
+    const newline = `\n${' '.repeat(Math.min(Math.max(parent, 0), MAX_COLUMN) + 1)}`;
     let depth = 0;
     do {
       const token = peek(FLOW_TOKEN);

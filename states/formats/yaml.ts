@@ -24,7 +24,7 @@ export interface YamlOptions {
 }
 
 export const MAX_DEPTH = 100;
-/** How many values the aliases of one document may stand for. */
+/** How many values the aliases of one document may stand for. Text counts once more for every 32 characters. */
 const MAX_ALIASED_VALUES = 1_000_000;
 const ABSENT = -1;
 
@@ -181,6 +181,7 @@ class Builder {
 
   private scalar(event: ScalarEvent, tag: string): Value {
     const text = this.textOf(event);
+    this.built += text.length >> 5;
     if (event.tagStart === ABSENT && event.style !== SCALAR_STYLE.PLAIN) return text;
     switch (tag) {
       case '!':

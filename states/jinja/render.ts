@@ -50,7 +50,7 @@ function render(context: Context, { text, file, path }: TemplateSource, variable
   ]);
   for (const [name, value] of variables) globals.set(String(name), value);
   const loader = new Loader(context, globals, path, (imported, name) => compile(imported, name, options));
-  const session = new Session(context, loader, file);
+  const session = new Session(context, loader, file, variables);
   try {
     new Frame(session, new Map(globals)).run(compile(text, file, options), output);
   } catch (error) {

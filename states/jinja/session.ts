@@ -1,6 +1,6 @@
 import type { Context } from '../context.ts';
 import { describeLocation, InputUnavailable, type Location, PinchError } from '../errors.ts';
-import { truthy, typeName, type Value } from '../values/value.ts';
+import { type Dict, truthy, typeName, type Value } from '../values/value.ts';
 import { LIMITS } from './limits.ts';
 import type { Loader } from './loader.ts';
 import { NO_KEYWORDS } from './python/builtin.ts';
@@ -22,6 +22,8 @@ export class Session {
     readonly context: Context,
     readonly loader: Loader,
     file: string,
+    /** What the caller handed to the template. */
+    readonly variables: Dict,
   ) {
     this.location = { file };
     this.isStrict = !truthy(context.opts.get('allow_undefined'));

@@ -29,7 +29,13 @@ export function compileDataMatch(
     return comparison === 'exact' ? text === pattern.toLowerCase() : globMatch(pattern.toLowerCase(), text);
   };
 
+  // Many splits lead to the same question. One that comes up again has failed, or the search would be over.
+  let asked = new Map<Dict, Set<string>>();
+
   const matchesMapping = (mapping: Dict, written: string): boolean => {
+    const earlier = asked.get(mapping) ?? new Set();
+    if (earlier.has(written)) return false;
+    asked.set(mapping, earlier.add(written));
     const anyKey = written.startsWith('*:');
     const pattern = anyKey ? written.slice(2) : written;
     if (pattern === '*' || mapping.has(pattern) || matchesPath(mapping, pattern, ':')) return true;
@@ -59,7 +65,10 @@ export function compileDataMatch(
     return false;
   };
 
-  return (data) => matchesPath(data, expression, delimiter);
+  return (data) => {
+    asked = new Map();
+    return matchesPath(data, expression, delimiter);
+  };
 }
 
 function isValidRegex(pattern: string): boolean {

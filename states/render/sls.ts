@@ -32,13 +32,15 @@ export function renderSls(context: Context, source: Source, variables: Dict, def
   if (!/\S/.test(source.text)) return new Map();
   let data: Value = source.text;
   let trace: Trace | undefined;
-  for (const renderer of pipelineOf(source, defaultPipeline ?? str(context.opts.get('renderer') ?? 'jinja|yaml'))) {
+  const pipeline = pipelineOf(source, defaultPipeline ?? str(context.opts.get('renderer') ?? 'jinja|yaml'));
+  const secret = source.secret || pipeline.includes('gpg');
+  for (const renderer of pipeline) {
     if (renderer === 'gpg') data = decryptAll(context, data, file);
     else if (typeof data !== 'string')
       throw new PinchError(`the ${renderer} renderer needs text, so it cannot follow a parser`, { file });
     else if (renderer === 'jinja')
       ({ text: data, sourceOf: trace } = renderJinjaTraced(context, { ...source, text: data }, variables));
-    else data = parse(renderer, data, source, trace);
+    else data = parse(renderer, data, { ...source, secret }, trace);
   }
   return data;
 }
@@ -66,7 +68,7 @@ function parse(format: 'yaml' | 'json', text: string, source: Source, trace: Tra
     return /\S/.test(json) ? loadJson(json, source.file) : new Map();
   } catch (error) {
     if (!(error instanceof PinchError)) throw error;
-    throw explainRendered(error, text, trace, !source.secret && !source.text.includes('BEGIN PGP MESSAGE'));
+    throw explainRendered(error, text, trace, !source.secret);
   }
 }
 

@@ -1,6 +1,8 @@
 // Python's `random`. Trees seed it with a device's ID to spread cron jobs, and the minute must not move under Pinch.
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { PinchError } from '../errors.ts';
+import { hexDigest } from '../text/digest.ts';
+import { str } from './print.ts';
 import { isInt, typeName, type Value } from './value.ts';
 
 const SIZE = 624;
@@ -75,12 +77,17 @@ export class Random {
   }
 }
 
+/** Salt's sample, which hashes its seed first. */
+export function randomSample(items: readonly Value[], size: number, seed: Value = null): Value[] {
+  return new Random(seed === null ? null : hexDigest(str(seed), 'sha512')).sample(items, size);
+}
+
 /** The seed as a number, in words of 32 bits with the lowest first. */
 function wordsOf(seed: Value): number[] {
   let number: bigint;
   if (isInt(seed)) number = BigInt(seed < 0 ? -seed : seed);
   else if (typeof seed === 'string' || seed instanceof Uint8Array) {
-    number = BigInt(`0x${Buffer.from(seed).toString('hex')}${createHash('sha512').update(seed).digest('hex')}`);
+    number = BigInt(`0x${Buffer.from(seed).toString('hex')}${hexDigest(seed, 'sha512')}`);
   } else throw new PinchError(`a seed must be text or a whole number, not a ${typeName(seed)}`);
   const words = [Number(number & 0xffffffffn)];
   for (number >>= 32n; number > 0n; number >>= 32n) words.push(Number(number & 0xffffffffn));

@@ -1,6 +1,6 @@
 // Salt's filters on nested data.
 import { equals } from '../../values/compare.ts';
-import { Random } from '../../values/random.ts';
+import { randomSample } from '../../values/random.ts';
 import { traverse } from '../../values/traverse.ts';
 import { type Dict, dict, isDict, isInt, type Key, type Value } from '../../values/value.ts';
 import { walkWithinLimits } from '../limits.ts';
@@ -147,10 +147,8 @@ export const DATA_FILTERS: Builtins = {
   append_dict_key_value: pathEditor((current, given) => extended(current, [given])),
   extend_dict_key_value: pathEditor(extended),
   mysql_to_dict: takes('key', (lines, key) => tableRows(toList(lines).map(expectText), expectText(key))),
-  random_sample: takes('size seed', (value, size, seed = null) =>
-    new Random(seed).sample(toList(value), expectInt(size)),
-  ),
-  random_shuffle: takes('seed', (value, seed = null) => new Random(seed).sample(toList(value), lengthOf(value))),
+  random_sample: takes('size seed', (value, size, seed = null) => randomSample(toList(value), expectInt(size), seed)),
+  random_shuffle: takes('seed', (value, seed = null) => randomSample(toList(value), lengthOf(value), seed)),
   method_call: (value, { positional: [name = null, ...positional], keywords }, session) => {
     const method = findAttribute(value, expectText(name), session);
     return method === undefined ? null : session.call(method, positional, keywords);

@@ -27,7 +27,7 @@ function widthOf(text: string): number {
 }
 
 /** Gives the lines of Python's `textwrap`. */
-function wrap(text: string, { width, breaksLongWords, breaksAtHyphens }: Wrapping): string[] {
+export function wrap(text: string, { width, breaksLongWords, breaksAtHyphens }: Wrapping): string[] {
   const words = text.match(/[\t-\r ]+|[^\t-\r ]+/g) ?? [];
   const waiting = (breaksAtHyphens ? words.flatMap((word) => word.split(HYPHEN_BREAK())) : words).reverse();
   const lines: string[] = [];

@@ -2,15 +2,17 @@
 import { dumpJson, loadJson } from '../../formats/json.ts';
 import { loadYaml } from '../../formats/yaml.ts';
 import { dumpYaml, escapeYaml } from '../../formats/yaml-dump.ts';
-import { deepCopy, isDict, Opaque, type Value } from '../../values/value.ts';
+import { type Dict, deepCopy, isDict, Opaque, type Value } from '../../values/value.ts';
 import { TextCache } from '../cache.ts';
 import { checkTextSize, LIMITS, walkWithinLimits } from '../limits.ts';
 import { Module } from '../loader.ts';
-import { type Builtin, type Builtins, plain, takes } from '../python/builtin.ts';
+import { type Builtin, type Builtins, plain, takes, withSession } from '../python/builtin.ts';
 import { expectDict, expectInt, expectText, isTrue, toText, unpackItems, wrongType } from '../python/convert.ts';
+import type { Session } from '../session.ts';
 
 /** The same map files are imported by many SLS files, and for many devices. */
 const parsedYaml = new TextCache<Value>(1024 * 1024);
+const ordered = new WeakMap<Session, Set<Value>>();
 
 function toJson(value: Value, sortKeys: Value, indent: Value, ascii: Value, separators: Value = null): string {
   walkWithinLimits(value, (leaf) => leaf instanceof Opaque && wrongType('data that JSON can hold', leaf));
@@ -24,9 +26,25 @@ function toJson(value: Value, sortKeys: Value, indent: Value, ascii: Value, sepa
   });
 }
 
-function toYaml(value: Value, flow: Value): string {
+/** Salt holds pillar and a state's `context` in ordered mappings, which it does not sort as it does the others. */
+function isOrdered(mapping: Dict, session: Session): boolean {
+  let found = ordered.get(session);
+  if (!found) {
+    found = new Set<Value>([session.context.pillar, ...session.variables.values()]);
+    found.delete(session.context.grains);
+    for (const each of found)
+      if (isDict(each) || Array.isArray(each)) for (const item of each.values()) found.add(item);
+    ordered.set(session, found);
+  }
+  return found.has(mapping);
+}
+
+function toYaml(value: Value, flow: Value, session?: Session): string {
   walkWithinLimits(value);
-  const text = dumpYaml(value, { flow: flow === null ? null : isTrue(flow) }).trim();
+  const text = dumpYaml(value, {
+    flow: flow === null ? null : isTrue(flow),
+    keepsOrder: session && ((mapping) => isOrdered(mapping, session)),
+  }).trim();
   return text.endsWith('\n...') ? text.slice(0, -4) : text;
 }
 
@@ -63,11 +81,14 @@ export const SERIALIZING_FILTERS: Builtins = {
         (character) => `\\u00${character.charCodeAt(0).toString(16)}`,
       ),
   ),
-  yaml: takes('flow_style', (value, flow = true) => toYaml(value, flow)),
-  dict_to_sls_yaml_params: takes('flow_style', (value, flow = false) =>
-    toYaml(
-      Array.from(expectDict(value), (pair) => new Map([pair])),
-      flow,
+  yaml: withSession((session) => takes('flow_style', (value, flow = true) => toYaml(value, flow, session))),
+  dict_to_sls_yaml_params: withSession((session) =>
+    takes('flow_style', (value, flow = false) =>
+      toYaml(
+        Array.from(expectDict(value), (pair) => new Map([pair])),
+        flow,
+        session,
+      ),
     ),
   ),
   yaml_dquote: plain((value) => doubleQuoted(toText(value))),

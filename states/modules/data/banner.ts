@@ -1,24 +1,9 @@
 import { defineFunction } from '../../declare.ts';
 import { PinchError } from '../../errors.ts';
+import { wrap } from '../../jinja/filters/layout.ts';
 import { defaulted, flag, integer, optional, text } from '../../params.ts';
 
 const MAX_WIDTH = 1000;
-
-/** Breaks at spaces and after hyphens, and inside a word only if it fills a line. */
-function wrap(paragraph: string, width: number): string[] {
-  const lines = [''];
-  for (const chunk of paragraph.replace(/\s/g, ' ').match(/ +|[^ ]*?[a-z]{2}-(?=[a-z]{2})|[^ ]+/gi) ?? []) {
-    let line = lines.pop() ?? '';
-    if (line.length + chunk.length <= width || chunk.length > width) line += chunk;
-    else {
-      lines.push(line);
-      line = chunk.trim();
-    }
-    for (; line.length > width; line = line.slice(width)) lines.push(line.slice(0, width));
-    lines.push(line);
-  }
-  return lines.map((line) => line.trimEnd()).filter(Boolean);
-}
 
 export const banner = defineFunction({
   name: 'slsutil.banner',
@@ -43,14 +28,16 @@ export const banner = defineFunction({
     const framed = (line: string): string => `${left} ${line.padEnd(room)} ${right}`;
     // Python gives an odd space to the left when the width is odd.
     const centred = (line: string): string => ' '.repeat((room - line.length + (room % 2)) >> 1) + line;
-    const title = wrap(args.title, room).map(centred).map(framed);
+    const linesOf = (paragraph: string): string[] =>
+      wrap(paragraph.replace(/[\t-\r]/g, ' '), { width: room, breaksLongWords: true, breaksAtHyphens: true });
+    const title = linesOf(args.title).map(centred).map(framed);
     const lines = [
       args.blockstart,
       border,
       spacer,
       ...title,
       spacer,
-      ...wrap(args.text, room).map(framed),
+      ...linesOf(args.text).map(framed),
       border,
       args.blockend,
     ];

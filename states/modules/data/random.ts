@@ -3,9 +3,7 @@ import { defineFunction, type Module } from '../../declare.ts';
 import { PinchError } from '../../errors.ts';
 import { anything, defaulted, flag, integer, listOf, oneOf, optional, required, text } from '../../params.ts';
 import { encodeBase64, hexDigest } from '../../text/digest.ts';
-import { str } from '../../values/print.ts';
-import { Random } from '../../values/random.ts';
-import type { Value } from '../../values/value.ts';
+import { Random, randomSample } from '../../values/random.ts';
 import { textOrBinary } from './hashutil.ts';
 
 const MAX_LENGTH = 1_000_000;
@@ -25,11 +23,6 @@ export function randomText(length: number, alphabet: string): string {
   if (characters.length === 0) throw new PinchError('there are no characters to draw from');
   if (length > MAX_LENGTH) throw new PinchError(`random text may have at most ${MAX_LENGTH} characters`);
   return Array.from({ length }, () => characters[randomInt(characters.length)]).join('');
-}
-
-/** Salt hashes the seed of a sample first. */
-export function randomSample(values: readonly Value[], size: number, sampleSeed: Value = null): Value[] {
-  return new Random(sampleSeed === null ? null : hexDigest(str(sampleSeed), 'sha512')).sample(values, size);
 }
 
 export const randomModule: Module = {
