@@ -19,12 +19,28 @@ import { patch } from './patch.ts';
 import { absent, exists, missing, mknod, pruned, touch } from './presence.ts';
 import { recurse } from './recurse.ts';
 import { replace, replaceFunctions } from './replace.ts';
+import { retentionSchedule } from './retention.ts';
 import { decode, serialize } from './serialize.ts';
 import { tidied } from './tidied.ts';
 
 export const filesModules: readonly Module[] = [
   { states: [managed, serialize, decode, directory, recurse, extracted, cached, notCached] },
-  { states: [symlink, hardlink, copy, renamed, absent, exists, missing, touch, mknod, pruned, tidied] },
+  {
+    states: [
+      symlink,
+      hardlink,
+      copy,
+      renamed,
+      absent,
+      exists,
+      missing,
+      touch,
+      mknod,
+      pruned,
+      tidied,
+      retentionSchedule,
+    ],
+  },
   {
     states: [replace, line, blockreplace, accumulated, append, prepend, comment, uncomment, keyvalue, patch],
     functions: [...replaceFunctions, lineFunction, blockreplaceFunction, ...commentFunctions],
