@@ -80,7 +80,7 @@ export class FolderScanner {
     const real = link !== undefined && stats ? realpathSync(file) : `${above.at(-1)}/${name}`;
     if (above.includes(real)) return undefined;
     if (link !== undefined && !(stats && this.rules.follows(file, real, stats))) return { kind: 'link', name, link };
-    if (stats?.isDirectory()) return folderEntry(name, this.folder(file, path, [...above, real]));
+    if (stats?.isDirectory()) return folderEntry(name, this.folder(file, path, [...above, real]), link);
     if (!stats?.isFile()) return undefined;
     const { hash, size } = this.file(file, stats);
     return { kind: 'file', name, hash, size, mode: stats.mode & 0o7777, link };

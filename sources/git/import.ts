@@ -61,7 +61,7 @@ export function importCheckouts(
 
 /** A folder whose files are still named by their git IDs. */
 type Draft = (
-  | { readonly name: string; readonly folder: Draft }
+  | { readonly name: string; readonly folder: Draft; readonly link?: string }
   | { readonly name: string; readonly blob: string; readonly mode: number; readonly link?: string }
   | { readonly name: string; readonly link: string }
 )[];
@@ -102,7 +102,7 @@ function convert(
   function write(draft: Draft): ObjectRef {
     const entries = (): Entry[] =>
       draft.map((item): Entry => {
-        if ('folder' in item) return folderEntry(item.name, write(item.folder));
+        if ('folder' in item) return folderEntry(item.name, write(item.folder), item.link);
         if (!('blob' in item)) return { kind: 'link', ...item };
         const blob = blobs.get(item.blob);
         if (!blob) throw repository.damaged(item.blob);
@@ -163,7 +163,7 @@ class Drafter {
           if (link !== undefined && ++folderLinks > MOST_FOLDER_LINKS) {
             throw new PinchError(`${where} has more than ${MOST_FOLDER_LINKS} links to folders`);
           }
-          draft.push({ name, folder: walk(found, [...above, found.path]) });
+          draft.push({ name, folder: walk(found, [...above, found.path]), link });
         }
       }
       if (links === linksBefore) plain.set(id, draft);

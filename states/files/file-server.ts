@@ -9,6 +9,8 @@ export interface FileInfo {
 export interface Listing {
   readonly files: readonly string[];
   readonly folders: readonly string[];
+  /** Where the symbolic links below the folder point, be it to files, to folders or to nothing. */
+  readonly links: ReadonlyMap<string, string>;
 }
 
 /** The trees behind `salt://`. Paths are relative and use `/`; one that leaves its tree is absent. */

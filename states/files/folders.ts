@@ -60,6 +60,7 @@ export function folderFiles(roots: ReadonlyMap<string, readonly string[]>, hidde
 function listFolders(roots: readonly string[], start: string | undefined, hidden?: Hidden): Listing {
   const files = new Set<string>();
   const folders = new Set<string>();
+  const links = new Map<string, string>();
 
   // `above` identifies the folders on the way here, so that a link back to one of them ends the walk.
   function walk(root: string, folder: string, above: readonly string[]): void {
@@ -71,6 +72,7 @@ function listFolders(roots: readonly string[], start: string | undefined, hidden
     for (const entry of readdirSync(join(root, folder), { withFileTypes: true })) {
       const path = childPath(folder, entry.name);
       if (isGitFolder(entry.name) || hidden?.(path, join(root, path))) continue;
+      if (entry.isSymbolicLink() && !links.has(path)) links.set(path, readlinkSync(join(root, path)));
       const target = entry.isSymbolicLink() ? statTarget(join(root, path)) : entry;
       if (target?.isFile()) files.add(path);
       else if (target?.isDirectory()) walk(root, path, [...above, identity]);
@@ -78,5 +80,5 @@ function listFolders(roots: readonly string[], start: string | undefined, hidden
   }
 
   if (start !== undefined) for (const root of roots) walk(root, start, []);
-  return { files: [...files].sort(), folders: [...folders].sort() };
+  return { files: [...files].sort(), folders: [...folders].sort(), links };
 }

@@ -21,8 +21,10 @@ export function layeredFiles(environments: ReadonlyMap<string, readonly Layer[]>
     commit: (name) => first(name, ({ files, saltenv }) => files.commit(saltenv)),
     list(name, folder): Listing {
       const listings = (environments.get(name) ?? []).map(({ files, saltenv }) => files.list(saltenv, folder));
-      const union = (part: keyof Listing): string[] => [...new Set(listings.flatMap((each) => each[part]))].sort();
-      return { files: union('files'), folders: union('folders') };
+      const union = (part: 'files' | 'folders'): string[] =>
+        [...new Set(listings.flatMap((each) => each[part]))].sort();
+      const links = new Map(listings.flatMap((each) => [...each.links]).reverse());
+      return { files: union('files'), folders: union('folders'), links };
     },
     stat: (name, path) => first(name, ({ files, saltenv }) => files.stat(saltenv, path)),
     hash: (name, path) => first(name, ({ files, saltenv }) => files.hash(saltenv, path)),

@@ -59,10 +59,12 @@ class SnapshotFiles implements FileServer {
     const entry = this.find(saltenv, folder);
     const files: string[] = [];
     const folders: string[] = [];
+    const links = new Map<string, string>();
     for (const each of entry ? this.below([{ path, entry }]) : []) {
       (each.entry.kind === 'folder' ? folders : files).push(each.path);
+      if (each.entry.link !== undefined) links.set(each.path, each.entry.link);
     }
-    return { files: files.sort(), folders: folders.sort() };
+    return { files: files.sort(), folders: folders.sort(), links };
   }
 
   stat(saltenv: string, path: string): FileInfo | undefined {

@@ -20,6 +20,7 @@ export interface FileEntry extends ObjectRef {
 export interface FolderEntry extends ObjectRef {
   readonly kind: 'folder';
   readonly name: string;
+  readonly link?: string;
 }
 
 /** A symbolic link whose target is not part of the snapshot. */
@@ -51,8 +52,8 @@ export function writeFolder(objects: ObjectFolder, entries: Iterable<Entry>): Ob
   );
 }
 
-export function folderEntry(name: string, { hash, size }: ObjectRef): FolderEntry {
-  return { kind: 'folder', name, hash, size };
+export function folderEntry(name: string, { hash, size }: ObjectRef, link?: string): FolderEntry {
+  return { kind: 'folder', name, hash, size, link };
 }
 
 export function parseFolder(content: Buffer): Entry[] {

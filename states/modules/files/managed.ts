@@ -12,7 +12,7 @@ import { withAttrs } from './chattr.ts';
 import { plainLines } from './edit.ts';
 import { encodeAs, encodingParams } from './encoding.ts';
 import { type Owner, ownershipOf, printMode } from './ownership.ts';
-import { type FileSpec, planFile, type Wanted, type WriteArgs, writeParams } from './plan-file.ts';
+import { checkParams, type FileSpec, planFile, type Wanted, type WriteArgs, writeParams } from './plan-file.ts';
 import {
   chooseSource,
   hashParams,
@@ -48,6 +48,8 @@ const params = {
   create: defaulted(flag, true, 'False leaves a missing file missing.'),
   replace: defaulted(flag, true, "False leaves an existing file's content alone."),
   ...writeParams,
+  show_diff: optional(flag, 'An older name for `show_changes`.'),
+  ...checkParams,
 };
 
 type Args = ArgsOf<typeof params>;
@@ -58,7 +60,8 @@ export const managed = defineState({
   extra: 'Variables for the template.',
   params,
   sources: (args) => treeSources(args),
-  check(args, context) {
+  check(given, context) {
+    const args = { ...given, show_changes: given.show_changes && given.show_diff !== false };
     const { name, contents_pillar, contents_grains } = args;
     const source = args.source?.length ? args.source : undefined;
     atMostOne({

@@ -11,7 +11,15 @@ import { inspect, resolveFolders, resolveLinks } from '../../system/paths.ts';
 import { dict } from '../../values/value.ts';
 import { anyPath, fileMode, makedirs, ownerParams, pathParam } from './arguments.ts';
 import { contentAt, writableOf } from './content.ts';
-import { attributesOf, ensureParent, folderModeFor, ownershipOf, withDefaultOwner } from './ownership.ts';
+import {
+  attributesOf,
+  ensureParent,
+  folderModeFor,
+  ownAttributes,
+  ownershipChanges,
+  ownershipOf,
+  withDefaultOwner,
+} from './ownership.ts';
 import { isWithin } from './walk.ts';
 
 /** Copies a file, link or folder between resolved paths, with its modes. What `owner` leaves out is kept too. */
@@ -97,7 +105,8 @@ export const copy = defineState({
           mode: args.dir_mode ?? folderModeFor(attributes.mode),
         });
         copyEntry(context, from, to, attributes, attributes.mode);
-        return { comment: `${source} was copied to ${name}`, changes: dict({ [name]: source }) };
+        const adjusted = args.preserve ? [] : ownershipChanges(attributes, ownAttributes(original.mode));
+        return { comment: `${source} was copied to ${name}`, changes: new Map([[name, source], ...adjusted]) };
       },
     };
   },

@@ -27,10 +27,13 @@ import {
 export const writeParams = {
   backup: optional(textOrOff, "`minion` keeps each replaced version below `file_backup` in the device's cache."),
   show_changes: showChanges,
+  follow_symlinks: defaulted(flag, true, 'Writes through a link at the name. Otherwise the link is replaced.'),
+};
+
+export const checkParams = {
   check_cmd: optional(listOf(text), 'A command that must accept the new content, given as a file, before it is used.'),
   tmp_dir: optional(text, 'Where the file for `check_cmd` is put.'),
   tmp_ext: defaulted(text, '', 'The ending of the file for `check_cmd`.'),
-  follow_symlinks: defaulted(flag, true, 'Writes through a link at the name. Otherwise the link is replaced.'),
 };
 
 export interface WriteArgs {

@@ -110,10 +110,16 @@ export const pruned = defineState({
           remove(context, each.path);
           deleted.push(each.path);
         }
-        const gone = deleted.includes(root);
-        const changes = dict({ deleted: deleted.length === 0 ? undefined : recurse ? deleted.sort() : name });
-        const result = gone || ignore_errors || Boolean(older_than);
-        return { result, comment: `Directory ${name} ${gone ? 'was removed' : 'is still in use'}`, changes };
+        if (deleted.includes(root)) {
+          return {
+            comment: `Directory ${name} was removed`,
+            changes: dict({ deleted: recurse ? deleted.sort() : name }),
+          };
+        }
+        const result = ignore_errors || Boolean(older_than);
+        const changes =
+          result && deleted.length === 0 ? dict() : dict({ deleted: deleted.sort(), errors: [[name, 'not empty']] });
+        return { result, comment: `Directory ${name} is still in use`, changes };
       },
     };
   },

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { defineState, type Outcome, type Pending, type Plan, type StateContext } from '../../declare.ts';
 import { InputUnavailable, PinchError } from '../../errors.ts';
 import { type ArgsOf, anything, defaulted, flag, optional } from '../../params.ts';
@@ -16,6 +16,7 @@ import { ownershipOf } from './ownership.ts';
 import { writeParams } from './plan-file.ts';
 import { type Source, templateParams, treeSource } from './source.ts';
 import { type Selection, selectFromTree, selectionParams } from './tree-selection.ts';
+import type { Entry } from './walk.ts';
 
 /** From this many changes on, one sync of the file system costs less than one for each file. */
 const BATCH_FROM = 20;
@@ -85,9 +86,11 @@ export const recurse = defineState({
     const steps: Steps = planSteps(args, context, selection, (...file) =>
       (steps.pending.size < BATCH_FROM ? writeAtomically : batch.write)(...file),
     );
-    const strays = args.clean ? outermost(findStrays(context, root, args.exclude_pat, pathsOf(root, selection))) : [];
+    const strays = args.clean ? straysBeside(context, root, selection, args.exclude_pat) : [];
     const removed = strays.map(({ relative }) => join(name, relative));
-    const predicted: Dict = new Map(Array.from(steps.pending, ([path, { changes }]) => [path, changes]));
+    const predicted: Dict = new Map(
+      [...steps.pending].flatMap(([path, { changes }]) => (changes.size > 0 ? [[path, changes]] : [])),
+    );
     const isSettled = found && steps.pending.size + strays.length === 0;
     if (isSettled || (context.test && steps.failures.length > 0)) {
       return steps.outcome(`Directory ${name} is as it should be`, predicted);
@@ -108,6 +111,12 @@ export const recurse = defineState({
     };
   },
 });
+
+/** What is in a folder that a file will replace goes with that folder. */
+function straysBeside(context: StateContext, root: string, selection: Selection, exclude?: readonly string[]): Entry[] {
+  const strays = outermost(findStrays(context, root, exclude, pathsOf(root, selection)));
+  return strays.filter(({ relative }) => !selection.files.has(dirname(relative)));
+}
 
 function planSteps(args: Args, context: StateContext, selection: Selection, write: typeof writeAtomically): Steps {
   const steps = new Steps();
@@ -136,7 +145,7 @@ function planSteps(args: Args, context: StateContext, selection: Selection, writ
 function planInPlaceOfFolder(context: StateContext, name: string, planFile: () => Plan): Pending {
   return {
     comment: `Directory ${name} would be replaced by a file`,
-    changes: dict({ diff: 'Replaced directory with a new file' }),
+    changes: dict(),
     apply() {
       remove(context, resolveFolders(name));
       const plan = planFile();

@@ -25,7 +25,7 @@ function fromPillar(pillar: Dict, key: string): Value {
 
 function defaultOptions(format: string, unicode: boolean): Dict {
   if (format === 'yaml') return dict({ default_flow_style: false, allow_unicode: unicode || undefined });
-  return format === 'json' ? dict({ indent: 2, sort_keys: true, ensure_ascii: !unicode }) : dict();
+  return format === 'json' ? dict({ indent: 2, sort_keys: true }) : dict();
 }
 
 function readData(name: string, format: string): Value {

@@ -2,6 +2,7 @@
 import { dirname } from 'node:path';
 import type { Context } from '../../context.ts';
 import { PinchError } from '../../errors.ts';
+import type { Listing } from '../../files/file-server.ts';
 import { treePath } from '../../files/paths.ts';
 import { parseTreeUrl, type TreePlace } from '../../files/url.ts';
 import { type ArgsOf, defaulted, flag, integer, listOf, optional, required, text } from '../../params.ts';
@@ -25,30 +26,36 @@ export interface Selection {
 }
 
 export function selectFromTree(context: Context, args: ArgsOf<typeof selectionParams>): Selection {
-  const { saltenv, prefix, files, folders } = findFolder(context, args.source);
+  const { saltenv, prefix, files, folders, links } = findFolder(context, args.source);
   const selection: Selection = { files: new Map(), links: new Map(), folders: new Set() };
   const isChosen = (relative: string): boolean =>
     (args.maxdepth === undefined || relative.split('/').length <= args.maxdepth + 1) &&
     (!args.include_pat?.some(Boolean) || matchesAny(args.include_pat, relative)) &&
     !matchesAny(args.exclude_pat, relative);
-  for (const path of files) {
-    const relative = path.slice(prefix.length);
-    if (!isChosen(relative)) continue;
-    const link = args.keep_symlinks ? context.files.stat(saltenv, path)?.link : undefined;
+  const keptLinks = args.keep_symlinks ? links : new Map<string, string>();
+  const isBehindLink = (path: string): boolean =>
+    keptLinks.size > 0 && path !== '.' && (keptLinks.has(dirname(path)) || isBehindLink(dirname(path)));
+  const choose = (paths: Iterable<string>, take: (relative: string, path: string) => void): void => {
+    for (const path of paths) {
+      const relative = path.slice(prefix.length);
+      if (isChosen(relative) && !isBehindLink(path)) take(relative, path);
+    }
+  };
+  choose(new Set([...files, ...keptLinks.keys()]), (relative, path) => {
+    const link = keptLinks.get(path);
     if (link === undefined) selection.files.set(relative, { saltenv, path });
     else selection.links.set(relative, link);
     selection.folders.add(dirname(relative));
-  }
-  for (const path of args.include_empty ? folders : []) {
-    if (isChosen(path.slice(prefix.length))) selection.folders.add(path.slice(prefix.length));
-  }
+  });
+  if (args.include_empty)
+    choose(
+      folders.filter((path) => !keptLinks.has(path)),
+      (relative) => selection.folders.add(relative),
+    );
   return selection;
 }
 
-function findFolder(
-  context: Context,
-  urls: readonly string[],
-): { saltenv: string; prefix: string; files: readonly string[]; folders: readonly string[] } {
+function findFolder(context: Context, urls: readonly string[]): Listing & { saltenv: string; prefix: string } {
   for (const url of urls) {
     const place = parseTreeUrl(context, url);
     if (!place) throw new PinchError('the source of file.recurse must be a salt:// folder');

@@ -205,7 +205,9 @@ function makeRoom({ args, context, root, tops }: Job, misfits: readonly string[]
     return `Directory ${args.name}/ was removed prior to the extraction`;
   }
   const doomed = (args.clean ? tops : misfits).filter((path) => inspect(join(root, path)));
-  const report = doomed.map((path) => join(args.name, path) + (inspect(join(root, path))?.isDirectory() ? '/' : ''));
+  const report = doomed.map(
+    (path) => join(args.name, path) + (args.clean && inspect(join(root, path))?.isDirectory() ? '/' : ''),
+  );
   for (const path of doomed) {
     const resolved = resolveFolders(join(root, path));
     if (isWithin(root, resolved)) remove(context, resolved);

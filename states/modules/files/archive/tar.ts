@@ -43,6 +43,7 @@ export function tarArchive(path: string, size: number, given: string | undefined
       const argv = tar(
         '--list',
         '--verbose',
+        '--absolute-names',
         '--numeric-owner',
         '--quoting-style=c',
         '--show-transformed-names',

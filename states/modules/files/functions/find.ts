@@ -35,7 +35,7 @@ const params = {
   owner: optional(text, 'Names or IDs of owners.'),
   group: optional(text, 'Names or IDs of groups.'),
   size: optional(text, 'A size such as `10m`; `+` before it means at least, `-` at most.'),
-  mtime: optional(text, 'Changed within a time such as `1d12h`; after `-`, longer ago than that.'),
+  mtime: optional(text, 'Last changed longer ago than a time such as `1d12h`; after `-`, within it.'),
   grep: optional(text, 'A regular expression for the content.'),
   mindepth: defaulted(integer, 0, 'The start has depth 0.'),
   maxdepth: optional(integer, 'How deep to go.'),
@@ -47,7 +47,9 @@ type Args = ArgsOf<typeof params>;
 
 interface Found {
   readonly path: string;
+  /** Of a link, its target's. */
   readonly stats: Stats;
+  readonly isLink: boolean;
 }
 
 const FIELDS: Readonly<Record<string, (found: Found) => Value>> = {
@@ -55,7 +57,7 @@ const FIELDS: Readonly<Record<string, (found: Found) => Value>> = {
   name: ({ path }) => basename(path),
   size: ({ stats }) => stats.size,
   type: ({ stats }) => typeOf(stats).letter,
-  mode: ({ stats }) => Number((stats.mode & 0o777).toString(8)),
+  mode: ({ stats }) => stats.mode & 0o7777,
   mtime: ({ stats }) => Math.floor(stats.mtimeMs / 1000),
   user: ({ stats }) => userName(stats.uid),
   group: ({ stats }) => groupName(stats.gid),
@@ -66,13 +68,15 @@ function wordsOf(list: string): string[] {
   return list.split(/[\s,]+/).filter(Boolean);
 }
 
-function isOfType(stats: Stats, letters: string): boolean {
-  return letters.includes('a') || letters.includes(typeOf(stats).letter);
+function isOfType({ stats, isLink }: Found, letters: string): boolean {
+  return letters.includes('a') || letters.includes(typeOf(stats).letter) || (isLink && letters.includes('l'));
 }
 
 function hasSize({ size }: Stats, given: string): boolean {
-  const bytes = readParam('size', required(byteSize, ''), given.replace(/^[+-]/, ''));
-  return given.startsWith('+') ? size >= bytes : given.startsWith('-') ? size <= bytes : size === bytes;
+  const bytesIn = (amount: string): number => readParam('size', required(byteSize, ''), amount);
+  const bytes = bytesIn(given.replace(/^[+-]/, ''));
+  if (given.startsWith('-')) return size <= bytes;
+  return size >= bytes && (given.startsWith('+') || size < bytes + bytesIn(given.replace(/^[\d.]+/, '1')));
 }
 
 function hasAge({ mtimeMs }: Stats, given: string): boolean {
@@ -81,10 +85,12 @@ function hasAge({ mtimeMs }: Stats, given: string): boolean {
     .replace(/\d$/, '$&d')
     .split(/(?<=[a-z])\s*/i);
   const limit = parts.reduce((total, part) => total + readParam('mtime', required(seconds, ''), part), 0);
-  return mtimeMs >= Date.now() - limit * 1000 !== given.startsWith('-');
+  const age = (Date.now() - mtimeMs) / 1000;
+  return given.startsWith('-') ? age <= limit : age >= limit;
 }
 
-function matches({ path, stats }: Found, args: Args): boolean {
+function matches(found: Found, args: Args): boolean {
+  const { path, stats } = found;
   const name = basename(path);
   const isAmong = (list: string, ...keys: Value[]): boolean => keys.some((key) => wordsOf(list).includes(str(key)));
   const tests: [string | undefined, (given: string) => unknown][] = [
@@ -92,7 +98,7 @@ function matches({ path, stats }: Found, args: Args): boolean {
     [args.iname, (glob) => globMatch(glob.toLowerCase(), name.toLowerCase())],
     [args.regex, (regex) => regexMatch(regex, name)],
     [args.iregex, (regex) => regexMatch(regex, name, 'i')],
-    [args.type, (letters) => isOfType(stats, letters)],
+    [args.type, (letters) => isOfType(found, letters)],
     [args.owner, (list) => isAmong(list, stats.uid, userName(stats.uid))],
     [args.group, (list) => isAmong(list, stats.gid, groupName(stats.gid))],
     [args.size, (size) => hasSize(stats, size)],
@@ -102,12 +108,21 @@ function matches({ path, stats }: Found, args: Args): boolean {
   return tests.every(([given, holds]) => given === undefined || holds(given));
 }
 
+function describe(path: string, stats: Stats): Found {
+  const isLink = stats.isSymbolicLink();
+  return { path, isLink, stats: (isLink && inspect(path, true)) || stats };
+}
+
 function candidatesFrom(start: string, { mindepth, maxdepth = Number.POSITIVE_INFINITY }: Args): Found[] {
-  const stats = inspect(start, true) ?? inspect(start);
-  const below = stats?.isDirectory() && maxdepth > 0 ? entriesBelow(resolveLinks(start), maxdepth - 1) : [];
+  const stats = inspect(start);
+  if (!stats) return [];
+  const own = describe(start, stats);
+  const below = own.stats.isDirectory() && maxdepth > 0 ? entriesBelow(resolveLinks(start), maxdepth - 1) : [];
   const deepEnough = below.filter(({ depth }) => depth + 1 >= mindepth);
-  const own = stats && mindepth < 1 ? [{ path: start, stats }] : [];
-  return [...own, ...deepEnough.map((entry) => ({ path: join(start, entry.relative), stats: entry.stats }))];
+  return [
+    ...(mindepth < 1 ? [own] : []),
+    ...deepEnough.map((entry) => describe(join(start, entry.relative), entry.stats)),
+  ];
 }
 
 export const find = defineFunction({
@@ -129,7 +144,7 @@ export const find = defineFunction({
       );
     }
     const letters = typeof args.delete === 'string' && args.delete !== '' ? args.delete : 'f';
-    const doomed = found.filter(({ stats }) => isOfType(stats, letters)).map(({ path }) => path);
+    const doomed = found.filter((each) => isOfType(each, letters)).map(({ path }) => path);
     for (const path of doomed) remove(context, resolveFolders(path));
     return doomed;
   },
