@@ -16,7 +16,7 @@ export interface JsonOptions {
 }
 
 const TOKEN =
-  /[ \t\r\n]*("[^"\\]*(?:\\.[^"\\]*)*"|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null|NaN|-?Infinity|[\s\S]|$)/y;
+  /[ \t\r\n]*("[^"\\]*"|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null|NaN|-?Infinity|[\s\S]|$)/y;
 
 /** Its errors never quote the text, which may be pillar. */
 export function loadJson(text: string, file: string): Value {
@@ -29,7 +29,11 @@ export function loadJson(text: string, file: string): Value {
     TOKEN.lastIndex = position;
     const token = TOKEN.exec(text)?.[1] ?? '';
     position = TOKEN.lastIndex;
-    return token;
+    if (token !== '"') return token;
+    // A regular expression would run out of stack on millions of escapes.
+    const start = position - 1;
+    while (position < text.length && text[position] !== '"') position += text[position] === '\\' ? 2 : 1;
+    return text.slice(start, ++position);
   };
   const readString = (token: string): string => {
     try {

@@ -14,7 +14,7 @@ import {
 } from 'js-yaml';
 import { PinchError } from '../errors.ts';
 import { str } from '../values/print.ts';
-import { type Dict, isDict, type Key, type Value, WholeFloat } from '../values/value.ts';
+import { type Dict, isDict, isKey, type Key, keyFor, type Value } from '../values/value.ts';
 import { tightenYaml } from './yaml-loose.ts';
 import { readBoolean, readFloat, readInteger, readPlainScalar } from './yaml-scalars.ts';
 
@@ -56,12 +56,14 @@ interface Parsed {
   readonly events: readonly Event[];
 }
 
-function parse(source: string, file: string, tightened = false): Parsed {
+function parse(written: string, file: string, tightened = false): Parsed {
   try {
+    const source = tightened ? tightenYaml(written) : written;
     return { source, events: parseEvents(source, { maxDepth: MAX_DEPTH }) };
   } catch (error) {
+    if (error instanceof RangeError) throw new PinchError('invalid YAML: a value is too long', { file });
     if (!(error instanceof YAMLException)) throw error;
-    if (!tightened) return parse(tightenYaml(source), file, true);
+    if (!tightened) return parse(written, file, true);
     // The few reasons that quote the input are all about tags.
     const reason = /\btag\b/.test(error.reason) ? "a malformed tag (quote a value that starts with '!')" : error.reason;
     throw new PinchError(`invalid YAML: ${reason}`, { file, line: (error.mark?.line ?? 0) + 1 });
@@ -233,7 +235,7 @@ class Builder {
     while (!this.atEnd()) {
       const event = this.locate();
       const { line } = this;
-      const key = this.key(this.node(depth), line);
+      const key = keyFor(entries, this.key(this.node(depth), line));
       const value = this.node(depth);
       if (key === '<<' && isBare(event)) {
         const sources = Array.isArray(value) ? [...value].reverse() : [value];
@@ -251,8 +253,7 @@ class Builder {
   }
 
   private key(value: Value, line: number): Key {
-    if (typeof value !== 'object' || value === null) return value;
-    if (value instanceof WholeFloat) return value.value;
+    if (isKey(value)) return value;
     return this.fail('a key must be a single value (is this a {{ … }} that Jinja did not render?)', line);
   }
 

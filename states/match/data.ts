@@ -6,6 +6,8 @@ import { str } from '../values/print.ts';
 import { traverse } from '../values/traverse.ts';
 import { type Dict, isDict, type Value } from '../values/value.ts';
 
+const MAX_PARTS = 64;
+
 export type Comparison = 'glob' | 'regex' | 'exact';
 
 /** Keys are compared exactly, and values without regard to case. */
@@ -18,7 +20,7 @@ export function compileDataMatch(
     throw new PinchError(`the target '${expression}' must have the form key${delimiter}value`);
   }
   const parts = expression.split(delimiter);
-  if (parts.length > 100) throw new PinchError('a target may have at most 100 parts');
+  if (parts.length > MAX_PARTS) throw new PinchError(`a target may have at most ${MAX_PARTS} parts`);
   const patterns = parts.slice(1).map((_, index) => parts.slice(index + 1).join(delimiter));
   if (comparison === 'regex' && parts.at(-1) !== '*' && !patterns.some(isValidRegex)) pythonRegex(patterns[0] ?? '');
 

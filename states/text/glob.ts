@@ -15,7 +15,8 @@ export function globMatch(pattern: string, text: string): boolean {
 /** For one pattern against many texts. */
 export function compileGlob(pattern: string): (text: string) => boolean {
   if (!isGlob(pattern)) return (text) => text === pattern;
-  const steps = (pattern.match(TOKEN) ?? []).map(toStep);
+  const setsEnd = pattern.lastIndexOf(']') + 1;
+  const steps = [...(pattern.slice(0, setsEnd).match(TOKEN) ?? []), ...pattern.slice(setsEnd)].map(toStep);
   return (text) => matchSteps(steps, Array.from(text));
 }
 

@@ -3,6 +3,8 @@ import { PinchError } from '../errors.ts';
 import { CONTROL_ESCAPES, regexError, type Translation, translateRegex } from './regex-syntax.ts';
 
 const MAX_CACHED = 500;
+/** How much earlier text the search for a longer match keeps in view; all of it would take quadratic time. */
+const LOOKBEHIND = 256;
 const compiled = new Map<string, Compiled>();
 
 interface Compiled extends Translation {
@@ -92,15 +94,16 @@ function execAt(regex: RegExp, text: string, position: number): RegExpExecArray 
   return splitsCharacter ? execAt(regex, text, match.index + 1) : match;
 }
 
-/** An extra first group holds the rest of the text, and the match must end where that rest no longer follows. */
+/** An extra first group holds the text before the match, and the match must not end where that text does. */
 function nonEmptyMatcher({ source, flags }: Translation): (text: string, position: number) => RegExpExecArray | null {
   let regex: RegExp | undefined;
   return (text, position) => {
     const renumber = (_: string, group: string): string => `(?:\\${Number(group) + 1})`;
-    regex ??= new RegExp(`(?=([\\s\\S]*))(?:${source.replace(/\(\?:\\(\d+)\)/g, renumber)})(?!\\1)`, `${flags}y`);
-    const match = execAt(regex, text, position);
+    regex ??= new RegExp(`(?<=([^]*))(?:${source.replace(/\(\?:\\(\d+)\)/g, renumber)})(?<!^\\1)`, `${flags}y`);
+    const start = Math.max(position - LOOKBEHIND, 0);
+    const match = execAt(regex, text.slice(start), position - start);
     match?.splice(1, 1);
-    return match;
+    return match && Object.assign(match, { index: position, input: text });
   };
 }
 

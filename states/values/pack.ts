@@ -1,6 +1,6 @@
 import { PinchError } from '../errors.ts';
 import { repr } from './print.ts';
-import { type Dict, float, int, type Key, Opaque, type Value, WholeFloat } from './value.ts';
+import { type Dict, float, int, type Key, keyFor, Opaque, type Value, WholeFloat } from './value.ts';
 
 export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
 
@@ -40,7 +40,7 @@ export function unpack(json: unknown): Value {
   if (tag === '$bytes') return Buffer.from(String(body), 'base64');
   const result: Dict = new Map();
   if (tag === '$dict' && Array.isArray(body) && body.every(Array.isArray)) {
-    for (const [key, item] of body) result.set(unpack(key) as Key, unpack(item));
+    for (const [key, item] of body) result.set(keyFor(result, unpack(key) as Key), unpack(item));
   } else {
     for (const [key, item] of entries) if (item !== undefined) result.set(key, unpack(item));
   }

@@ -1,5 +1,5 @@
 import { parseArgument } from '../formats/arguments.ts';
-import { isDict, type Key, type Value, WholeFloat } from './value.ts';
+import { isDict, isKey, type Key, keyFor, type Value } from './value.ts';
 
 /** Follows a path such as `wifi:networks:0:ssid`, or a list of keys. Returns `undefined` where it leads nowhere. */
 export function traverse(data: Value, path: string | readonly Key[], delimiter = ':'): Value | undefined {
@@ -10,7 +10,7 @@ export function traverse(data: Value, path: string | readonly Key[], delimiter =
     else {
       const found: Value | undefined = current.get(key);
       const typed = found === undefined && typeof key === 'string' ? typedKey(key) : key;
-      current = typed === key ? found : current.get(typed);
+      current = found === undefined ? current.get(keyFor(current, typed)) : found;
     }
   }
   return current;
@@ -26,6 +26,5 @@ function stepIntoList(list: readonly Value[], key: Key): Value | undefined {
 /** A path is text, but `17` in it also finds the key that YAML read as a number. */
 function typedKey(key: string): Key {
   const value = parseArgument(key);
-  if (value instanceof WholeFloat) return value.value;
-  return typeof value === 'object' && value !== null ? key : value;
+  return isKey(value) ? value : key;
 }

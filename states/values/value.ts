@@ -2,16 +2,23 @@
  * The one value model of YAML, Jinja, pillar, grains, arguments and results. It is Python's:
  * an integral `number` or a `bigint` is an int; any other `number` or a `WholeFloat` is a float.
  */
-export type Value = Key | WholeFloat | Uint8Array | Value[] | Dict | Opaque;
+export type Value = Key | Uint8Array | Value[] | Dict | Opaque;
 
-/** A `bigint` is used only beyond the safe integers, so equal ints are always `===`. */
-export type Key = null | boolean | number | bigint | string;
+/**
+ * A `bigint` is used only beyond the safe integers, so equal ints are always `===`.
+ * A `WholeFloat` must come from `keyFor`, for the same reason.
+ */
+export type Key = null | boolean | number | bigint | string | WholeFloat;
 
 export type Dict = Map<Key, Value>;
 
 /** A float without a fraction, such as `1.0`, which a bare number would turn into an int. */
 export class WholeFloat {
   constructor(readonly value: number) {}
+
+  toString(): string {
+    return this.value.toFixed(1);
+  }
 }
 
 /** A list that prints with round brackets. */
@@ -38,6 +45,29 @@ export function float(value: number): number | WholeFloat {
 export function int(value: bigint): number | bigint {
   const small = Number(value);
   return Number.isSafeInteger(small) ? small : value;
+}
+
+const MAX_FLOAT_KEY = 10_000;
+const floatKeys = new Map<number, WholeFloat>();
+
+/**
+ * The form in which a dict has, or would get, a key. As in Python, `1`, `1.0` and `True` are one key, and the first
+ * spelling stays: a version such as `8.0` must not turn into `8`.
+ */
+export function keyFor(dict: Dict, key: Key): Key {
+  if (typeof key === 'string' || typeof key === 'bigint' || key === null) return key;
+  const number = key instanceof WholeFloat ? key.value : Number(key);
+  const spellings = [number, floatKeys.get(number), number === 0 || number === 1 ? number === 1 : undefined];
+  const known = spellings.find((spelling) => spelling !== undefined && dict.has(spelling));
+  if (known !== undefined || !(key instanceof WholeFloat)) return known ?? key;
+  // The shared floats are never freed, so their number is bounded.
+  if (Math.abs(number) > MAX_FLOAT_KEY) return number;
+  if (!floatKeys.has(number)) floatKeys.set(number, new WholeFloat(number || 0));
+  return floatKeys.get(number) ?? number;
+}
+
+export function isKey(value: Value): value is Key {
+  return typeof value !== 'object' || value === null || value instanceof WholeFloat;
 }
 
 export function tuple(items: Iterable<Value>): Tuple {

@@ -6,12 +6,13 @@ import {
   type Dict,
   isDict,
   isInt,
+  isKey,
   type Key,
+  keyFor,
   Opaque,
   truthy,
   typeName,
   type Value,
-  WholeFloat,
 } from '../../values/value.ts';
 import { checkItemCount, walkWithinLimits } from '../limits.ts';
 import { ArgumentError } from './builtin.ts';
@@ -64,11 +65,8 @@ export function expectBytes(value: Value): Buffer {
 /** The key under which a dict would hold the value, if it can be one. */
 export function keyOf(dict: Dict, value: Value): Key | undefined {
   if (typeof value === 'string') return value;
-  const key = value instanceof WholeFloat ? value.value : defined(value);
-  if (typeof key === 'object' && key !== null) return undefined;
-  // In Python, True is the same key as 1.
-  const twin = typeof key === 'boolean' ? Number(key) : key === 0 || key === 1 ? Boolean(key) : undefined;
-  return twin !== undefined && dict.has(twin) ? twin : key;
+  const key = defined(value);
+  return isKey(key) ? keyFor(dict, key) : undefined;
 }
 
 export function expectKey(dict: Dict, value: Value): Key {

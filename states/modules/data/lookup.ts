@@ -5,13 +5,13 @@ import { globMatch } from '../../text/glob.ts';
 import { mergeInto } from '../../values/merge.ts';
 import { str } from '../../values/print.ts';
 import { traverse } from '../../values/traverse.ts';
-import { type Dict, deepCopy, isDict, type Key, truthy, type Value } from '../../values/value.ts';
+import { type Dict, deepCopy, isDict, isKey, type Key, truthy, type Value } from '../../values/value.ts';
 
 export const keyPath: Kind<string | Key[]> = {
   name: 'a path such as a:b, or a list of keys',
   read(value) {
     if (!Array.isArray(value)) return text.read(value);
-    return value.every((key): key is Key => typeof key !== 'object' || key === null) ? value : undefined;
+    return value.every(isKey) ? value : undefined;
   },
 };
 
