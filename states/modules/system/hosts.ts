@@ -1,7 +1,7 @@
 import type { Context } from '../../context.ts';
 import { defineFunction, defineState, type Module, type Plan } from '../../declare.ts';
 import { defaulted, flag, type Kind, listOf, optional, required, text } from '../../params.ts';
-import { type HostEntry, hostEntries, withHost } from '../../system/hosts-file.ts';
+import { type HostEntry, hostEntries, tidyHosts, withHost, withoutHostName } from '../../system/hosts-file.ts';
 import { planLines, readLines, words } from '../../system/lines.ts';
 import { parseAddress } from '../../text/ip.ts';
 import { str } from '../../values/print.ts';
@@ -26,54 +26,53 @@ function namesAt(context: Context, ip: string): string[] {
   return [...(readHosts(context).get(ip)?.names ?? [])];
 }
 
-function planEntries(context: Context, subject: string, goal: string, changes: Dict, entries: HostEntry[]): Plan {
-  const path = hostsPath(context);
-  const change = planLines(context, path, (lines) => entries.reduce(withHost, lines));
-  return planAction(subject, `${goal} ${path}`, changes, change?.write);
-}
+type Edit = (lines: readonly string[]) => readonly string[];
 
-function without(entry: HostEntry, name: string): HostEntry {
-  return { ...entry, names: entry.names.filter((each) => each !== name) };
+function planEdits(context: Context, subject: string, goal: string, changes: Dict, edits: readonly Edit[]): Plan {
+  const path = hostsPath(context);
+  const change = planLines(context, path, (before) => edits.reduce((lines, edit) => edit(lines), before));
+  return planAction(subject, `${goal} ${path}`, changes, change?.write);
 }
 
 function planPresent(context: Context, name: string, ips: string[], comment?: string, clean = false): Plan {
   const hosts = readHosts(context);
   const changes: Dict = new Map();
-  const edited = new Map<string, HostEntry>();
-  const note = (kind: string, item: string, entry: HostEntry): void => {
-    changes.set(kind, ((changes.get(kind) as Dict | undefined) ?? dict()).set(entry.address, [item]));
-    edited.set(entry.address, entry);
+  const edits: Edit[] = [];
+  const note = (kind: string, ip: string, item: string, edit: Edit): void => {
+    changes.set(kind, ((changes.get(kind) as Dict | undefined) ?? dict()).set(ip, [item]));
+    edits.push(edit);
   };
   for (const ip of ips) {
-    let entry = hosts.get(ip) ?? { address: ip, names: [] };
-    if (!entry.names.includes(name)) {
-      entry = { ...entry, names: [...entry.names, name] };
-      note('added', name, entry);
-    }
-    if (comment && entry.comment !== comment) note('comment_added', comment, { ...entry, comment });
+    const old = hosts.get(ip) ?? { address: ip, names: [] };
+    const names = old.names.includes(name) ? old.names : [...old.names, name];
+    const edit: Edit = (lines) => tidyHosts(withHost(lines, { address: ip, names, comment: comment || old.comment }));
+    if (names !== old.names) note('added', ip, name, edit);
+    if (comment && old.comment !== comment) note('comment_added', ip, comment, edit);
   }
   const strays = [...hosts.values()].filter((entry) => entry.names.includes(name) && !ips.includes(entry.address));
-  if (clean) for (const entry of strays) note('removed', name, without(entry, name));
-  const plan = planEntries(context, name, 'in', changes, [...edited.values()]);
+  for (const { address } of clean ? strays : [])
+    note('removed', address, name, (lines) => withoutHostName(lines, address, name));
+  const plan = planEdits(context, name, 'in', changes, edits);
   if (clean || strays.length === 0) return plan;
   const warnings = strays.map((entry) => `${name} is also listed for ${entry.address}; 'clean: True' removes that`);
   return 'apply' in plan ? { ...plan, apply: () => ({ ...plan.apply(), warnings }) } : { ...plan, warnings };
 }
 
 function planAbsent(context: Context, name: string, ips: string[]): Plan {
-  const listed = [...readHosts(context).values()].filter(
-    (each) => ips.includes(each.address) && each.names.includes(name),
+  const listed = ips.filter((ip) => namesAt(context, ip).includes(name));
+  const edits = listed.map(
+    (ip): Edit =>
+      (lines) =>
+        withoutHostName(lines, ip, name),
   );
-  const edited = listed.map((entry) => without(entry, name));
-  return planEntries(context, name, 'absent from', dict({ host: name }), edited);
+  return planEdits(context, name, 'absent from', dict({ host: name }), edits);
 }
 
 function planOnly(context: Context, ip: string, hostnames: string[], comment?: string): Plan {
   const names = hostnames.flatMap(words);
-  const entry = readHosts(context).get(ip);
-  const [old, wanted] = [entry?.names.join(' ') ?? '', names.join(' ')];
-  const edited = old === wanted && !comment ? [] : [{ address: ip, names, comment }];
-  return planEntries(context, ip, `'${wanted}' in`, dict({ [ip]: dict({ old, new: wanted }) }), edited);
+  const [old, wanted] = [namesAt(context, ip).join(' '), names.join(' ')];
+  const edits: Edit[] = old === wanted && !comment ? [] : [(lines) => withHost(lines, { address: ip, names, comment })];
+  return planEdits(context, ip, `'${wanted}' in`, dict({ [ip]: dict({ old, new: wanted }) }), edits);
 }
 
 const ip = required(text, 'The address.');

@@ -221,11 +221,11 @@ class Checkout {
   }
 
   private tagChanges(): { added: string[]; deleted: string[] } {
-    const { fetch_tags, sync_tags, depth, refspec_tag } = this.args;
+    const { fetch_tags, sync_tags, refspec_tag } = this.args;
     const local = new Set(this.git.lines('tag', '--list'));
     const remote = [...this.refs.keys()].flatMap((ref) => /^refs\/tags\/([^^]+)$/.exec(ref)?.[1] ?? []);
     return {
-      added: fetch_tags && depth === undefined && refspec_tag === '*' ? remote.filter((tag) => !local.has(tag)) : [],
+      added: fetch_tags && refspec_tag === '*' ? remote.filter((tag) => !local.has(tag)) : [],
       deleted: sync_tags ? [...local].filter((tag) => !this.refs.has(`refs/tags/${tag}`)) : [],
     };
   }
@@ -244,13 +244,13 @@ class Checkout {
 
   private fetch({ kind }: Wanted): void {
     const { remote, rev, depth, force_fetch, fetch_tags, refspec_branch, refspec_tag } = this.args;
-    const shallow = depth !== undefined;
     const force = force_fetch || !fetch_tags ? '+' : '';
     const branches = (glob: string): string => `${force}refs/heads/${glob}:refs/remotes/${remote}/${glob}`;
     const tags = (glob: string): string => `+refs/tags/${glob}:refs/tags/${glob}`;
     const refspecs = [
       ...(kind === 'branch' ? [branches(rev)] : kind === 'tag' ? [tags(rev)] : []),
-      ...(shallow ? [] : [branches(refspec_branch), ...(fetch_tags ? [tags(refspec_tag)] : [])]),
+      ...(depth === undefined ? [branches(refspec_branch)] : []),
+      ...(fetch_tags ? [tags(refspec_tag)] : []),
     ];
     // Without --depth, a shallow clone gets just the commits since its own, which show that it can fast-forward.
     try {

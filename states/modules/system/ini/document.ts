@@ -62,12 +62,9 @@ export class IniDocument {
     }
     const parts = this.named(section);
     const entries = parts.flatMap((part) => part.entries);
-    const old =
-      entries.find((entry) => entry.key === key) ??
-      entries.find(
-        (entry) => entry.value.startsWith('#') && this.split(entry.value.replace(/^#+/, ''))?.key === key && !entry.key,
-      );
-    const indent = (old?.key ? old : entries.findLast((entry) => entry.key !== undefined))?.indent ?? '';
+    const existing = entries.find((entry) => entry.key === key);
+    const indent = (existing ?? entries.findLast((entry) => entry.key !== undefined))?.indent ?? '';
+    const old = existing ?? (indent === '' ? this.commentShowing(key, entries) : undefined);
     const option = { indent, key, value };
     for (const part of parts) {
       part.entries = part.entries.flatMap((entry) => (entry === old ? option : entry.key === key ? [] : entry));
@@ -91,6 +88,16 @@ export class IniDocument {
       ),
     ]);
     return lines[0] === '' ? lines.slice(1) : lines;
+  }
+
+  /** Not one above an indented line, which would turn into more of the value. */
+  private commentShowing(key: string, entries: readonly Entry[]): Entry | undefined {
+    return entries.find((entry, index) => {
+      const next = entries[index + 1];
+      const isAboveIndent = next !== undefined && /^\s+[^\s#;]/.test(next.indent + (next.key ?? next.value));
+      const isComment = entry.key === undefined && entry.value.startsWith('#');
+      return isComment && !isAboveIndent && this.split(entry.value.replace(/^#+/, ''))?.key === key;
+    });
   }
 
   private named(section: string): Section[] {
