@@ -30,10 +30,12 @@ interface Connection {
 }
 
 export class Broker {
-  private readonly connections = new Map<Client, Connection>();
+  private readonly live = new Set<Connection>();
+  /** Outlasts the socket, because a last will passes its hook after the close. */
+  private readonly connections = new WeakMap<Client, Connection>();
   private readonly aedes: Aedes;
 
-  private constructor(private readonly host: BrokerHost) {
+  constructor(private readonly host: BrokerHost) {
     this.aedes = new Aedes({
       persistence: new IndexedPersistence(),
       // With a shared limit, one frozen subscriber would stall everyone.
@@ -47,10 +49,8 @@ export class Broker {
     this.aedes.on('client', (client) => Object.assign(client, { duplicates: FORGETFUL }));
   }
 
-  static async start(host: BrokerHost): Promise<Broker> {
-    const broker = new Broker(host);
-    await broker.aedes.listen();
-    return broker;
+  open(): Promise<void> {
+    return this.aedes.listen();
   }
 
   /** `stream` carries MQTT: the socket itself, or a WebSocket on it. */
@@ -58,12 +58,12 @@ export class Broker {
     const connection: Connection = { socket };
     const client = this.aedes.handle(stream);
     this.connections.set(client, connection);
+    this.live.add(connection);
     const sizes = new PacketSizeWatch();
     stream.on('data', (chunk: Buffer) => {
       if (!sizes.accepts(chunk, connection.principal ? LIMITS.packet : LIMITS.packetBeforeLogin)) socket.destroy();
     });
-    // Later than the close itself, when the last will has passed its hook.
-    stream.once('close', () => client.close(() => setImmediate(() => this.forget(client))));
+    socket.once('close', () => this.live.delete(connection));
   }
 
   publish(topic: string, payload: Buffer | string, retain = false): void {
@@ -72,17 +72,12 @@ export class Broker {
   }
 
   disconnect(name: string): void {
-    for (const [client, { principal }] of this.connections) if (principal?.name === name) client.close();
+    for (const { socket, principal } of this.live) if (principal?.name === name) socket.destroy();
   }
 
   close(): Promise<void> {
-    for (const { socket } of this.connections.values()) socket.destroy();
+    for (const { socket } of this.live) socket.destroy();
     return new Promise((resolve) => this.aedes.close(resolve));
-  }
-
-  private forget(client: Client): void {
-    if (client.connected) setImmediate(() => this.forget(client));
-    else this.connections.delete(client);
   }
 
   private principalOf(client: Client | null): Principal | undefined {

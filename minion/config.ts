@@ -4,13 +4,14 @@ import { logLevel } from '../states/config/log-level.ts';
 import { type DataPaths, dataPaths } from '../states/config/paths.ts';
 import {
   type ArgsOf,
+  bind,
   defaulted,
   flag,
-  integer,
   listOf,
   mapping,
   oneOf,
   optional,
+  port,
   seconds,
   text,
 } from '../states/params.ts';
@@ -22,8 +23,9 @@ export const minionSettings = {
   ...sourceSettings,
   id: optional(text, 'The name that the device asks for when it enrols. Without it, its hostname.'),
   master: optional(listOf(text), "The master's address, or several to try in turn."),
-  master_port: defaulted(integer, 8883, "The master's port."),
+  master_port: defaulted(port, 8883, "The master's port."),
   master_finger: optional(text, "The fingerprint of the master's key, as `pinch-key -F master` prints it."),
+  keepalive: defaulted(seconds, 60, 'How often an idle link is tested. A dead one is noticed within 1.5 times this.'),
   root_dir: optional(text, 'The folder below which all data goes.'),
   grains: defaulted(mapping, new Map(), 'Fixed grains. They override those from every other source.'),
   grains_deep_merge: defaulted(flag, false, 'Merge mappings that several sources give for one grain.'),
@@ -47,7 +49,12 @@ export interface MinionConfig {
 }
 
 export function loadMinionConfig(dir: string, warn: (message: string) => void): MinionConfig {
-  const { settings, opts } = loadConfig(dir, 'minion', minionSettings, warn);
+  return configFrom(dir, loadConfig(dir, 'minion', minionSettings, warn).opts);
+}
+
+/** For options that `loadMinionConfig` has checked. */
+export function configFrom(dir: string, opts: Dict): MinionConfig {
+  const settings = bind(minionSettings, [], opts).args;
   const saltenv = settings.saltenv ?? settings.environment;
   opts.set('saltenv', saltenv ?? null).set('pillarenv', settings.pillarenv ?? null);
   return { dir, settings: { ...settings, saltenv }, opts, paths: dataPaths('minion', settings.root_dir) };

@@ -4,7 +4,8 @@ import type { Module } from '../states/declare.ts';
 import { InputUnavailable } from '../states/errors.ts';
 import type { FileServer } from '../states/files/file-server.ts';
 import { createRegistry } from '../states/registry.ts';
-import { type JobResult, runJob, runsStates } from '../states/run/job.ts';
+import { type JobResult, runJob } from '../states/run/job.ts';
+import { isDryRun, runsStates } from '../states/run/kinds.ts';
 import { str } from '../states/values/print.ts';
 import { type Dict, truthy, type Value } from '../states/values/value.ts';
 import type { MinionConfig } from './config.ts';
@@ -95,7 +96,7 @@ export class DeviceJob {
     const unlock = acquireRunLock(config.paths.cache, { wait: queue || truthy(keywords.get('queue')) });
     try {
       const saltenv = str(keywords.get('saltenv') ?? this.context.saltenv);
-      this.syncGrains(saltenv, fun === 'state.test' || truthy(keywords.get('test') ?? this.context.test));
+      this.syncGrains(saltenv, isDryRun(fun, positional, keywords, this.context.test));
       this.context.job.memo.set('grainsSynced', true);
       return runJob(this.context, fun, positional, keywords);
     } finally {

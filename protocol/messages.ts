@@ -84,9 +84,9 @@ export const REQUESTS = {
   /** Follows a probe, and names the desired message that it last saw. */
   alive: { ask: v.object({ revision: v.optional(Text) }), answer: Nothing },
   grains: { ask: v.object({ grains: Packed }), answer: Nothing },
-  /** Without a jid, from the device's own publication. */
+  /** Without a jid, from the device's own publication. `grains` stand in for the reported ones, this once. */
   inputs: {
-    ask: v.object({ jid: v.optional(Jid), pillarenv: v.optional(Text) }),
+    ask: v.object({ jid: v.optional(Jid), pillarenv: v.optional(Text), grains: v.optional(Packed) }),
     answer: v.union([v.object({ inputs: Inputs }), v.object({ held: v.string() })]),
   },
   /** The small objects of a snapshot that `have` lacks, from the `skip`th on. The body holds them end to end. */

@@ -61,6 +61,14 @@ export const integer: Kind<number> = {
   },
 };
 
+export const port: Kind<number> = {
+  name: 'a port number up to 65535',
+  read(value) {
+    const parsed = integer.read(value);
+    return parsed !== undefined && parsed >= 0 && parsed <= 65_535 ? parsed : undefined;
+  },
+};
+
 const SECONDS_PER: Readonly<Record<string, number>> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 };
 
 export const seconds: Kind<number> = {

@@ -3,7 +3,7 @@ import type { Context } from '../context.ts';
 import { explainUnknown, loadCustomModules } from '../custom/load.ts';
 import { InputUnavailable, messageOf, PinchError } from '../errors.ts';
 import { pinnedEnvironment } from '../top/assign.ts';
-import { type Dict, truthy, type Value } from '../values/value.ts';
+import type { Dict, Value } from '../values/value.ts';
 
 export interface JobResult {
   readonly return: Value;
@@ -23,17 +23,4 @@ export function runJob(context: Context, fun: string, positional: readonly Value
     if (!(error instanceof PinchError) && error instanceof Error) context.log.debug(error.stack ?? error.message);
     return { return: `ERROR: ${messageOf(error)}`, retcode: 1 };
   }
-}
-
-const STATE_RUNS = /^state\.(?:apply|highstate|reapply|single|sls|sls_id|test|top)$/;
-
-/** Whether a job runs states, if only as a dry run. A device allows one such job at a time. */
-export function runsStates(fun: string): boolean {
-  return STATE_RUNS.test(fun);
-}
-
-/** Whether a job applies everything that the top file assigns. With `test`, it may still be a dry run. */
-export function isHighstate(fun: string, positional: readonly Value[], keywords: Dict): boolean {
-  if (fun === 'state.highstate') return true;
-  return (fun === 'state.apply' || fun === 'state.test') && !truthy(positional[0] ?? keywords.get('mods'));
 }

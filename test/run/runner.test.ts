@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { defineState } from '../../states/declare.ts';
 import { InputUnavailable } from '../../states/errors.ts';
 import { register } from '../../states/register.ts';
-import { isHighstate, runsStates } from '../../states/run/job.ts';
+import { isHighstate, runsStates } from '../../states/run/kinds.ts';
 import { stateTree } from '../support/state-tree.ts';
 
 const state = (id, fun, args = {}) =>

@@ -124,6 +124,12 @@ export const applyFunctions: readonly FunctionDeclaration[] = [
     run: (args, context) => runHighstate(context, args),
   }),
   defineFunction({
+    name: 'state.reapply',
+    doc: 'A highstate from the publication that the device already has. It releases nothing.',
+    params: highstateParams,
+    run: (args, context) => runHighstate(context, args),
+  }),
+  defineFunction({
     name: 'state.top',
     doc: 'A highstate from another top file.',
     params: { topfn: required(text, "The top file's path in the tree."), ...highstateParams },

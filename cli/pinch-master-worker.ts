@@ -1,0 +1,3 @@
+import { serveTasks } from '../master/sources/worker.ts';
+
+serveTasks();

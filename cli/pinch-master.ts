@@ -1,0 +1,24 @@
+import { join } from 'node:path';
+import { loadMasterConfig } from '../master/config.ts';
+import { publicAddress } from '../master/identity.ts';
+import { Master } from '../master/master.ts';
+import { print, runCommand } from './command.ts';
+import { createLogger, serveUntilSignalled } from './daemon.ts';
+
+const command = {
+  name: 'pinch-master',
+  summary: "Runs the master and its MQTT broker in the foreground, and prints the lines for a minion's config.",
+  options: {},
+  examples: ['pinch-master', 'pinch-master -c /srv/pinch/etc -l debug'],
+};
+
+void runCommand(command, async ({ configDir, logLevel, warn }) => {
+  const config = loadMasterConfig(configDir, warn);
+  const log = createLogger(logLevel ?? config.settings.log_level);
+  const master = await Master.start({ config, log, workerFile: join(__dirname, 'pinch-master-worker.js') });
+  print("# The master is ready. Put these lines in each device's /etc/pinch/minion:");
+  print(`master: ${publicAddress(config)}`);
+  print(`master_port: ${master.port}`);
+  print(`master_finger: ${master.identity.current.fingerprint}`);
+  return serveUntilSignalled(log, () => master.stop());
+});

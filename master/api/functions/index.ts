@@ -1,0 +1,26 @@
+import { optional, text } from '../../../states/params.ts';
+import { defineMasterFunction, type MasterFunction } from '../declare.ts';
+import { jobFunctions } from './jobs.ts';
+import { keyFunctions } from './keys.ts';
+import { manageFunctions } from './manage.ts';
+
+const docs = defineMasterFunction({
+  name: 'doc.runners',
+  doc: "Describes the master's functions.",
+  params: { name: optional(text, 'A function, or the start of its name.') },
+  readOnly: true,
+  run({ name = '' }) {
+    const matching = [...masterFunctions.values()].filter((each) => each.name.startsWith(name));
+    return new Map(matching.map((each) => [each.name, describe(each)]));
+  },
+});
+
+function describe({ doc, params }: MasterFunction): string {
+  return [doc, ...Object.entries(params).map(([name, param]) => `  ${name}: ${param.doc}`)].join('\n');
+}
+
+export const masterFunctions: ReadonlyMap<string, MasterFunction> = new Map(
+  [docs, ...jobFunctions, ...keyFunctions, ...manageFunctions]
+    .sort((a, b) => a.name.localeCompare(b.name))
+    .map((each) => [each.name, each]),
+);

@@ -1,0 +1,48 @@
+import { sourceSettings } from '../sources/settings.ts';
+import { loadConfig } from '../states/config/load.ts';
+import { logLevel } from '../states/config/log-level.ts';
+import { type DataPaths, dataPaths } from '../states/config/paths.ts';
+import { type ArgsOf, defaulted, flag, integer, listOf, optional, port, text } from '../states/params.ts';
+import { stateSettings } from '../states/settings.ts';
+import type { Dict } from '../states/values/value.ts';
+
+const SYSTEM_AND_BOARD_GRAINS = [
+  ...['os', 'os_family', 'osarch', 'oscodename', 'osfinger', 'osfullname', 'osmajorrelease', 'osrelease*', 'lsb_*'],
+  ...['kernel', 'kernelrelease', 'kernelversion', 'init', 'systemd', 'virtual', 'saltversion*', 'pinchversion'],
+  ...['cpuarch', 'cpu_model', 'num_cpus', 'mem_total', 'manufacturer', 'productname', 'raspberry_pi'],
+];
+
+export const masterSettings = {
+  ...stateSettings,
+  ...sourceSettings,
+  root_dir: optional(text, 'The folder below which all data goes.'),
+  interface: defaulted(text, '0.0.0.0', 'The address to listen on. `::` is every IPv4 and IPv6 address.'),
+  port: defaulted(port, 8883, 'The port for devices and MQTT tools. 0 picks a free one.'),
+  public_names: defaulted(
+    listOf(text),
+    [],
+    'Names and addresses by which others reach the master, for its certificate. Generated configs use the first.',
+  ),
+  max_connections: defaulted(integer, 50_000, 'How many connections the broker holds at once.'),
+  auto_accept: defaulted(flag, false, 'Accept every new key, with the name and grains that it brings.'),
+  max_pending_keys: defaulted(integer, 20_000, 'How many keys may wait for acceptance.'),
+  trusted_grains: defaulted(
+    listOf(text),
+    SYSTEM_AND_BOARD_GRAINS,
+    'Globs for the grains that pillar may read without approval.',
+  ),
+  log_level: optional(logLevel, 'How much is logged.'),
+};
+
+export type MasterSettings = ArgsOf<typeof masterSettings>;
+
+export interface MasterConfig {
+  readonly settings: MasterSettings;
+  readonly opts: Dict;
+  readonly paths: DataPaths;
+}
+
+export function loadMasterConfig(dir: string, warn: (message: string) => void): MasterConfig {
+  const { settings, opts } = loadConfig(dir, 'master', masterSettings, warn);
+  return { settings, opts, paths: dataPaths('master', settings.root_dir) };
+}

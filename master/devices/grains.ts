@@ -1,0 +1,35 @@
+// What a device says of itself, and the part of it that pillar may believe.
+
+import { LIMITS } from '../../protocol/limits.ts';
+import { PinchError } from '../../states/errors.ts';
+import { globMatch } from '../../states/text/glob.ts';
+import { pack, unpackDict } from '../../states/values/pack.ts';
+import type { Dict } from '../../states/values/value.ts';
+import type { StoredGrains } from '../store/devices.ts';
+
+const HOST_NAME_GRAINS = ['host', 'nodename', 'localhost', 'fqdn'];
+
+/** Checks the grains that a device sent, and gives them the form in which they are stored. */
+export function grainsText(packed: unknown): string {
+  const grains = unpackDict(packed);
+  // The name is the master's to give.
+  grains.delete('id');
+  const text = JSON.stringify(pack(grains));
+  if (text.length > LIMITS.grains) throw new PinchError(`the grains are larger than ${LIMITS.grains} bytes`);
+  return text;
+}
+
+export function reportedGrains(id: string, { reported }: StoredGrains): Dict {
+  return unpackDict(JSON.parse(reported)).set('id', id);
+}
+
+/** `trusted` holds globs for the grains that need no approval. */
+export function approvedGrains(id: string, stored: StoredGrains, reported: Dict, trusted: readonly string[]): Dict {
+  const approved = unpackDict(JSON.parse(stored.approved));
+  for (const [key, value] of reported) {
+    const name = String(key);
+    const isOwnName = value === id && HOST_NAME_GRAINS.includes(name);
+    if (isOwnName || trusted.some((pattern) => globMatch(pattern, name))) approved.set(key, value);
+  }
+  return approved.set('id', id);
+}

@@ -1,0 +1,178 @@
+// The sessions with devices, and so their presence.
+import type { Logger } from 'pino';
+import { BadMessage, VersionMismatch } from '../../protocol/errors.ts';
+import { answerHello, type Greeting, type MasterKeys } from '../../protocol/handshake.ts';
+import { LIMITS } from '../../protocol/limits.ts';
+import { type Downward, type Notice, type RequestType, Upward } from '../../protocol/messages.ts';
+import { conform } from '../../protocol/parse.ts';
+import { isFrame, RESET, type Received, SessionBroken } from '../../protocol/session.ts';
+import { signDocument } from '../../protocol/signed.ts';
+import { topics } from '../../protocol/topics.ts';
+import { messageOf, PinchError } from '../../states/errors.ts';
+import type { Bus } from '../bus.ts';
+import type { Events } from '../events.ts';
+import type { Store } from '../store/store.ts';
+
+const MAX_REQUESTS_AT_ONCE = 64;
+const MAX_OPEN_HANDSHAKES = 50_000;
+
+export interface Peer {
+  readonly key: string;
+  readonly publicKey: string;
+  readonly address: string | undefined;
+}
+
+export interface Answered {
+  readonly answer: object;
+  readonly body?: Buffer;
+}
+
+export type RequestHandler = (peer: Peer, type: RequestType, ask: unknown) => Answered | Promise<Answered>;
+
+interface Link extends Greeting {
+  readonly peer: Peer;
+  /** In monotonic milliseconds. */
+  lastHeard: number;
+  requests: number;
+}
+
+interface Parts {
+  readonly identity: MasterKeys;
+  readonly bus: Bus;
+  readonly store: Store;
+  readonly events: Events;
+  readonly log: Logger;
+}
+
+export class Links {
+  private readonly established = new Map<string, Link>();
+  /** Welcomed, but not yet used by the device. */
+  private readonly offered = new Map<string, Link>();
+
+  constructor(
+    private readonly parts: Parts,
+    private readonly handle: RequestHandler,
+  ) {}
+
+  isOnline(key: string): boolean {
+    return this.established.has(key);
+  }
+
+  lastHeard(key: string): number | undefined {
+    return this.established.get(key)?.lastHeard;
+  }
+
+  /** A device that is away misses it, and learns the same from the store when it returns. */
+  notify(key: string, notice: Notice): void {
+    const link = this.established.get(key);
+    if (link) this.parts.store.afterCommit(() => this.send(link, notice));
+  }
+
+  /** Ends a session. A device that is still there will open a new one. */
+  drop(key: string): void {
+    this.offered.delete(key);
+    if (!this.established.delete(key)) return;
+    this.parts.bus.publish(topics.key(key, 'down'), RESET);
+    this.parts.events.emit('offline', key);
+  }
+
+  dropAll(): void {
+    for (const key of [...this.established.keys()]) this.drop(key);
+  }
+
+  receive(key: string, leaf: 'up' | 'will', payload: Buffer, address: string | undefined): void {
+    try {
+      if (leaf === 'will') this.receiveWill(key, payload.toString());
+      else if (isFrame(payload)) this.receiveFrame(key, payload);
+      else this.receiveHello(key, payload, address);
+    } catch (error) {
+      if (error instanceof SessionBroken) this.drop(key);
+      const expected = error instanceof BadMessage || error instanceof SessionBroken;
+      this.parts.log[expected ? 'debug' : 'error']({ key }, `dropped a message: ${messageOf(error)}`);
+    }
+  }
+
+  private receiveWill(key: string, connection: string): void {
+    if (this.offered.get(key)?.connection === connection) this.offered.delete(key);
+    // The will of an earlier connection may come after the next one is up.
+    if (this.established.get(key)?.connection === connection) this.drop(key);
+  }
+
+  private receiveHello(key: string, payload: Buffer, address: string | undefined): void {
+    const { identity, bus, log } = this.parts;
+    if (payload.length > LIMITS.packetBeforeLogin) throw new BadMessage('it is too long for a hello');
+    try {
+      const greeting = answerHello(identity, key, payload.toString());
+      const [oldest] = this.offered.keys();
+      if (oldest && this.offered.size >= MAX_OPEN_HANDSHAKES) this.offered.delete(oldest);
+      const peer = { key, publicKey: greeting.device.text, address };
+      this.offered.set(key, { ...greeting, welcome: '', peer, lastHeard: 0, requests: 0 });
+      bus.publish(topics.key(key, 'down'), greeting.welcome);
+    } catch (error) {
+      if (!(error instanceof VersionMismatch)) throw error;
+      log.warn({ key, address }, `a device cannot join: ${error.message}`);
+      // The device reads our version off any document.
+      bus.publish(topics.key(key, 'down'), signDocument(identity.current, key, 'unsupported', {}));
+    }
+  }
+
+  private receiveFrame(key: string, frame: Buffer): void {
+    const link = this.offered.get(key) ?? this.established.get(key);
+    if (!link) {
+      this.parts.bus.publish(topics.key(key, 'down'), RESET);
+      return;
+    }
+    try {
+      this.readFrame(link, frame);
+    } catch (error) {
+      // A hello that the device never sent must not cut it off.
+      const current = this.established.get(key);
+      if (!(error instanceof BadMessage) || !current || current === link) throw error;
+      this.readFrame(current, frame);
+    }
+  }
+
+  private readFrame(link: Link, frame: Buffer): void {
+    const { key } = link.peer;
+    const accepted = this.parts.store.devices.acceptedId(key) !== undefined;
+    const received = link.session.read(frame, accepted ? LIMITS.message : LIMITS.grains);
+    link.lastHeard = performance.now();
+    if (received) this.answer(link, received);
+  }
+
+  private answer(link: Link, { message }: Received): void {
+    const { n, type, ask } = conform(Upward, message);
+    const { key } = link.peer;
+    if (link.requests >= MAX_REQUESTS_AT_ONCE) throw new SessionBroken('too many requests at once');
+    const opens = this.offered.get(key) === link;
+    if (opens !== (type === 'ready')) throw new SessionBroken("a session opens with 'ready', once");
+    const returns = opens && !this.established.has(key);
+    if (opens) this.established.set(key, link);
+    if (opens) this.offered.delete(key);
+    link.requests += 1;
+    void this.reply(link, n, () => this.handle(link.peer, type, ask));
+    if (returns) this.parts.store.afterCommit(() => this.parts.events.emit('online', key));
+  }
+
+  private async reply(link: Link, n: number, work: () => Answered | Promise<Answered>): Promise<void> {
+    const { store, log } = this.parts;
+    try {
+      const started = work();
+      // An answer keeps its place among the notices that its request caused.
+      const { answer, body } = started instanceof Promise ? await started : started;
+      store.afterCommit(() => this.send(link, { type: 'answer', n, answer }, body));
+    } catch (error) {
+      const explained = error instanceof PinchError || error instanceof BadMessage;
+      log[explained ? 'warn' : 'error']({ key: link.peer.key, err: explained ? undefined : error }, messageOf(error));
+      this.send(link, { type: 'refusal', n, reason: explained ? error.message : 'the master failed; see its log' });
+    } finally {
+      link.requests -= 1;
+    }
+  }
+
+  private send(link: Link, message: Downward, body?: Buffer): void {
+    const { key } = link.peer;
+    if (this.established.get(key) !== link) return;
+    for (const frame of link.session.write(message, body)) this.parts.bus.publish(topics.key(key, 'down'), frame);
+  }
+}

@@ -1,0 +1,88 @@
+// Names, and the migration of retained topics that a rename is.
+import { PinchError } from '../../states/errors.ts';
+import type { Master } from '../master.ts';
+import type { Device } from '../store/devices.ts';
+
+type Parts = Pick<Master, 'store' | 'events' | 'links' | 'view' | 'desired'>;
+
+export interface Rename {
+  readonly device: Device;
+  readonly to: string;
+}
+
+export function placeholderName({ store }: Pick<Master, 'store'>, key: string): string {
+  const short = `new-${key.slice(0, 8)}`;
+  return store.devices.byId(short) || wasHeldByAnother({ store }, short, key) ? `new-${key.slice(0, 32)}` : short;
+}
+
+export function wasHeldByAnother({ store }: Pick<Master, 'store'>, name: string, key: string): boolean {
+  return store.devices.formerHolders(name).some((holder) => holder.key !== key);
+}
+
+export function isHostname(name: string): boolean {
+  return name.length <= 253 && name.split('.').every((label) => /^[a-z\d](?:[a-z\d-]{0,61}[a-z\d])?$/i.test(label));
+}
+
+/** Checks pairs of an ID or serial and a new name. One bad pair refuses them all, and each bad one is named. */
+export function planRenames(master: Pick<Master, 'store'>, pairs: readonly (readonly [string, string])[]): Rename[] {
+  const sources = pairs.map(([from]) => findDevice(master, from));
+  const moving = new Set(sources.map((source) => (typeof source === 'string' ? undefined : source.key)));
+  const renames = new Map<string, Rename>();
+  const taken = new Set<string>();
+  const problemWith = (device: Device, to: string): string | undefined => {
+    const holder = master.store.devices.byId(to);
+    if (!isHostname(to)) return `'${to}' is not a valid hostname: use letters, digits and inner hyphens`;
+    if (renames.has(device.key)) return `${device.id} is renamed twice`;
+    if (taken.has(to.toLowerCase())) return `'${to}' is given to two devices`;
+    if (holder?.status === 'accepted' && !moving.has(holder.key)) return `the name '${holder.id}' is in use`;
+    renames.set(device.key, { device, to });
+    taken.add(to.toLowerCase());
+    return undefined;
+  };
+  const problems = pairs.flatMap(([, to], index) => {
+    const source = sources[index] ?? '';
+    const problem = typeof source === 'string' ? source : problemWith(source, to);
+    return problem ? [pairs.length > 1 ? `pair ${index + 1}: ${problem}` : problem] : [];
+  });
+  if (problems.length > 0) throw new PinchError(problems.join('\n'));
+  return [...renames.values()].filter(({ device, to }) => device.id !== to);
+}
+
+/** Returns the device, or why there is none. */
+function findDevice({ store }: Pick<Master, 'store'>, idOrSerial: string): Device | string {
+  const named = store.devices.byId(idOrSerial);
+  const [device, another] = named ? [named] : store.devices.bySerial(idOrSerial.toLowerCase());
+  if (another) return `several devices have the serial ${idOrSerial}: name one by its ID`;
+  return device ?? `no device has the ID or serial '${idOrSerial}'`;
+}
+
+/** One transaction, so chains and swaps need no order. */
+export function applyRenames(master: Parts, renames: readonly Rename[]): void {
+  const { store, links, view, desired, events } = master;
+  store.transaction(() => {
+    for (const { device } of renames) store.devices.update(device.key, { id: device.key });
+    for (const { device, to } of renames) {
+      evictUnaccepted(master, to);
+      store.devices.update(device.key, { id: to });
+    }
+    for (const { device, to } of renames) {
+      const renamed = { ...device, id: to };
+      links.notify(device.key, { type: 'binding', binding: { status: device.status, id: to } });
+      if (device.status !== 'accepted') continue;
+      store.devices.addFormerName(device.id, device.key);
+      desired.invalidate(renamed);
+      view.refresh(to);
+      for (const { name } of store.devices.formerNames(device.key)) view.refresh(name);
+      store.afterCommit(() => events.emit('renamed', renamed, device.id));
+    }
+  });
+}
+
+/** Asking for a name does not reserve it. */
+function evictUnaccepted(master: Parts, name: string): void {
+  const holder = master.store.devices.byId(name);
+  if (!holder || holder.status === 'accepted') return;
+  const id = placeholderName(master, holder.key);
+  master.store.devices.update(holder.key, { id });
+  master.links.notify(holder.key, { type: 'binding', binding: { status: holder.status, id } });
+}

@@ -1,0 +1,22 @@
+import type { EventEmitter } from 'node:events';
+import type { Device, RunSummary } from './store/devices.ts';
+import type { Run } from './store/jobs.ts';
+
+export interface FinishedRun {
+  readonly run: Run;
+  /** Packed. */
+  readonly returned: unknown;
+  /** Set for a state run that was no dry run. */
+  readonly summary?: RunSummary;
+}
+
+/** What happens in the master. Each is emitted once what it tells of is committed. */
+export type Events = EventEmitter<{
+  online: [key: string];
+  offline: [key: string];
+  pending: [device: Device];
+  accepted: [device: Device];
+  deleted: [device: Device];
+  renamed: [device: Device, from: string];
+  finished: [finished: FinishedRun];
+}>;

@@ -1,0 +1,185 @@
+// Works out each device's desired state. Whatever may change it marks the device stale in the same transaction,
+// so a crash at any point leaves the work to be found again.
+import { writeDesired } from '../../protocol/desired.ts';
+import { PublicKey } from '../../protocol/keys.ts';
+import type { Ask } from '../../protocol/messages.ts';
+import { PinchError } from '../../states/errors.ts';
+import type { Master } from '../master.ts';
+import type { Compiled } from '../sources/tasks.ts';
+import type { Device } from '../store/devices.ts';
+import type { Run } from '../store/jobs.ts';
+import type { Desired, Publication } from '../store/publications.ts';
+import { carriesPillar } from './kinds.ts';
+import { offerOf } from './runs.ts';
+import { prepareTarget } from './targets.ts';
+
+type Parts = Pick<Master, 'config' | 'identity' | 'store' | 'sources' | 'view' | 'runs' | 'log'>;
+
+const BATCH = 200;
+const RETRY_DELAYS_MS = [1000, 30_000, 300_000];
+const AHEAD =
+  'The device has applied a publication that this master does not know, as after a restore from backup. ' +
+  'It is held until the next publication.';
+
+export class DesiredStates {
+  private working = false;
+
+  constructor(private readonly parts: Parts) {}
+
+  invalidate({ key }: Device): void {
+    const { store } = this.parts;
+    store.desired.markStale(key);
+    store.afterCommit(() => this.wake());
+  }
+
+  /** Takes up stale devices and due retries. */
+  wake(): void {
+    if (this.working) return;
+    this.working = true;
+    this.work()
+      .catch((error) => this.parts.log.error({ err: error }, 'could not work out desired states'))
+      .finally(() => {
+        this.working = false;
+      });
+  }
+
+  retryLater({ key, jid, attempt }: Run): void {
+    const { desired } = this.parts.store;
+    const delay = RETRY_DELAYS_MS[attempt - 1];
+    if (delay !== undefined && desired.get(key)?.jid === jid) desired.update(key, { retryAt: Date.now() + delay });
+  }
+
+  /** A run that has fetched newer inputs by itself need not be repeated for them. */
+  noteDelivered({ key, jid }: Run, { basis, digest }: Compiled): void {
+    const { desired } = this.parts.store;
+    const current = desired.get(key);
+    if (current?.jid === jid && current.digest !== digest) desired.update(key, { basis, digest });
+  }
+
+  /** Notices a device that is ahead of a restored master, or behind because it was restored itself. */
+  compareWithDevice(device: Device, applied: Ask<'ready'>['applied']): void {
+    const { desired, publications, jobs } = this.parts.store;
+    const current = desired.get(device.key);
+    if (applied && !publications.isKnown(applied.published)) {
+      if (current?.aheadJid === applied.published) return;
+      this.invalidate(device);
+      desired.update(device.key, { aheadJid: applied.published, aheadOf: publications.newestId() });
+    } else if (
+      current?.jid &&
+      current.jid !== applied?.jid &&
+      jobs.run(current.jid, device.key)?.outcome === 'succeeded'
+    ) {
+      this.invalidate(device);
+      desired.update(device.key, { jid: null });
+    }
+  }
+
+  /** The newest publication that was released to the device's key, or that is fully released and matches it. */
+  async select({ key }: Device): Promise<Publication | undefined> {
+    const { publications } = this.parts.store;
+    const released = publications.newestReleasedTo(key) ?? 0;
+    let candidate = publications.releasedBetween(released, Number.MAX_SAFE_INTEGER);
+    while (candidate && !(await this.matches(candidate, key))) {
+      candidate = publications.releasedBetween(released, candidate.id);
+    }
+    return candidate ?? publications.get(released);
+  }
+
+  private async matches({ spec }: Publication, only: string): Promise<boolean> {
+    try {
+      const options = { snapshot: spec.snapshot, only, approvedOnly: carriesPillar(spec) };
+      return (await prepareTarget(this.parts, spec.target, options))().length > 0;
+    } catch (error) {
+      // Its nodegroup may have left the config since.
+      if (error instanceof PinchError) return false;
+      throw error;
+    }
+  }
+
+  private async work(): Promise<void> {
+    const { store } = this.parts;
+    for (const due of store.desired.dueForRetry(Date.now())) store.transaction(() => this.retry(due));
+    for (let batch = store.desired.stale(BATCH); batch.length > 0; batch = store.desired.stale(BATCH)) {
+      await Promise.all(batch.map((stale) => this.reconcile(stale)));
+      await store.durable();
+    }
+  }
+
+  private retry({ key, jid, publication: id }: Desired): void {
+    const { devices, desired, jobs, publications } = this.parts.store;
+    const [device, last, publication] = [devices.byKey(key), jobs.run(jid ?? '', key), publications.get(id ?? 0)];
+    desired.update(key, { retryAt: null });
+    if (!device || !last || !publication) return;
+    this.addRun(device, publication, last.attempt + 1);
+    desired.markStale(key);
+  }
+
+  private async reconcile({ key, revision }: Desired): Promise<void> {
+    const { store, sources, view } = this.parts;
+    const device = store.devices.byKey(key);
+    const publication = device?.status === 'accepted' ? await this.select(device) : undefined;
+    const compiled = device && publication && (await sources.compile(publication.spec.snapshot, device));
+    const current = store.desired.get(key);
+    if (!device || current?.revision !== revision) return;
+    store.transaction(() => {
+      const run = this.keepOneQueued(key, publication);
+      const settled = publication && compiled ? this.settle(device, current, publication, compiled, run) : NOTHING;
+      store.desired.update(key, { ...settled, stale: 0 });
+      view.refresh(device.id, ['desired']);
+    });
+  }
+
+  /** Closes the unstarted desired runs that no longer apply, and returns the newest that does. */
+  private keepOneQueued(key: string, publication: Publication | undefined): Run | undefined {
+    const { store, runs } = this.parts;
+    const queued = store.jobs.openRuns(key).filter((run) => run.state === 'queued' && run.publication !== null);
+    const kept = queued.findLast((run) => run.publication === publication?.id);
+    const reason = publication ? `A later run of publication ${publication.id} took its place.` : 'It was withdrawn.';
+    for (const run of queued) if (run !== kept) runs.close(run, 'cancelled', reason);
+    return kept;
+  }
+
+  private settle(
+    device: Device,
+    current: Desired,
+    publication: Publication,
+    made: Compiled,
+    queued?: Run,
+  ): Partial<Desired> {
+    const { store, runs, identity } = this.parts;
+    const compiled = isAhead(current, publication) ? { held: AHEAD, basis: AHEAD, digest: AHEAD } : made;
+    const { basis, digest } = compiled;
+    // Pillar that differs at every compilation must not cause a run by itself.
+    const unchanged = current.publication === publication.id && (current.basis === basis || current.digest === digest);
+    const earlier = !queued && unchanged ? current.jid : null;
+    const run = earlier ? undefined : (queued ?? this.addRun(device, publication));
+    const jid = run?.jid ?? earlier ?? '';
+    const settled = { publication: publication.id, jid, basis, digest, retryAt: run ? null : current.retryAt };
+    store.publications.release(publication.id, device.key);
+    if ('held' in compiled) {
+      if (run) runs.close({ ...run, id: device.id }, 'held', compiled.held);
+      return { ...settled, note: compiled.held, message: null };
+    }
+    const message = writeDesired(identity.current, new PublicKey(device.publicKey), {
+      ...offerOf(jid, publication.spec),
+      desired: { publication: publication.id, published: publication.jid, revision: current.revision },
+      inputs: compiled.inputs,
+    });
+    return { ...settled, note: compiled.waiting ?? null, message };
+  }
+
+  /** A device's first run of a publication belongs to the job that published it; each later one is a job of its own. */
+  private addRun(device: Device, publication: Publication, attempt = 1): Run {
+    const { jobs } = this.parts.store;
+    const isFirst = jobs.get(publication.jid) && !jobs.run(publication.jid, device.key);
+    const target = { expression: [device.id], type: 'list' };
+    const { jid } = isFirst ? publication : jobs.add('master', { ...publication.spec, target });
+    return jobs.addRun(jid, device, publication.id, attempt);
+  }
+}
+
+const NOTHING: Partial<Desired> = { publication: null, jid: null, note: null, message: null, retryAt: null };
+
+function isAhead({ aheadJid, aheadOf }: Desired, { id, jid }: Publication): boolean {
+  return aheadJid !== null && id <= (aheadOf ?? 0) && jid < aheadJid;
+}

@@ -1,0 +1,147 @@
+// A run's life on the master: queued, offered, granted once, and closed with a result.
+import type { JobOutcome } from '../../protocol/api.ts';
+import type { Answer, Ask, Offer, Result } from '../../protocol/messages.ts';
+import { PinchError } from '../../states/errors.ts';
+import { grainsText } from '../devices/grains.ts';
+import type { Master } from '../master.ts';
+import type { Device, RunSummary } from '../store/devices.ts';
+import type { Job, JobSpec, Run } from '../store/jobs.ts';
+import { isReadOnly } from './kinds.ts';
+
+type Parts = Pick<Master, 'store' | 'events' | 'links' | 'view' | 'sources' | 'desired'>;
+
+const INTERRUPTED = 'The device was restarted or lost power before the job ended.';
+
+export function offerOf(jid: string, spec: JobSpec): Offer {
+  const { fun, arg, kwarg, lifeline } = spec;
+  return { jid, fun, arg, kwarg, lifeline, snapshot: spec.snapshot !== undefined, readOnly: isReadOnly(spec) };
+}
+
+export class Runs {
+  constructor(private readonly parts: Parts) {}
+
+  offer(job: Job, { key }: Run): void {
+    this.parts.links.notify(key, { type: 'offer', offer: offerOf(job.jid, job.spec) });
+  }
+
+  /** A device has opened a session and named the jobs that it still knows of. */
+  resume({ key }: Device, known: readonly string[]): void {
+    const { jobs } = this.parts.store;
+    for (const run of jobs.openRuns(key)) {
+      const job = jobs.get(run.jid);
+      if (run.state === 'granted' && !known.includes(run.jid)) this.close(run, 'interrupted', INTERRUPTED);
+      else if (run.state === 'queued' && run.publication === null && job) this.offer(job, run);
+    }
+  }
+
+  /** Closes the runs that were only for a connected device: those of one that has left, or of all. */
+  closeUndeliverable(key?: string): void {
+    const { jobs } = this.parts.store;
+    for (const run of jobs.openRuns(key)) {
+      if (run.state === 'queued' && !this.waitsForReturn(run)) this.closeAsAway(run);
+    }
+  }
+
+  waitsForReturn({ jid, publication }: Run): boolean {
+    return publication !== null || this.parts.store.jobs.get(jid)?.expires !== null;
+  }
+
+  closeExpired(): void {
+    for (const run of this.parts.store.jobs.expiredRuns(Date.now())) this.closeAsExpired(run);
+  }
+
+  claim(device: Device, { jid, nonce, id, revision, ran }: Ask<'claim'>): Answer<'claim'>['verdict'] {
+    const { jobs, desired } = this.parts.store;
+    const run = jobs.run(jid, device.key);
+    // The same nonce again means that the grant was lost on its way.
+    if (run?.state === 'granted') return run.nonce === nonce ? 'granted' : 'closed';
+    if (run?.state !== 'queued') return 'closed';
+    if (ran) this.close(run, 'interrupted', 'The device has run this job before, and its result is lost.');
+    else if ((jobs.get(jid)?.expires ?? Infinity) <= Date.now()) this.closeAsExpired(run);
+    else if (id !== device.id) return 'stale';
+    else if (run.publication !== null && desired.get(device.key)?.revision !== revision) return 'stale';
+    else {
+      jobs.updateRun(run, { state: 'granted', nonce, id });
+      return 'granted';
+    }
+    return 'closed';
+  }
+
+  /** Compiles what a run needs, for the device's present name and grains. */
+  async inputs(device: Device, { jid, pillarenv, grains }: Ask<'inputs'>): Promise<Answer<'inputs'>> {
+    const { store, sources, desired } = this.parts;
+    const run = jid === undefined ? undefined : store.jobs.run(jid, device.key);
+    if (jid !== undefined && (!run || run.state === 'done')) throw new PinchError(`job ${jid} is no longer open`);
+    const publication = run ? run.publication : store.publications.newestReleasedTo(device.key);
+    const owner = publication ? store.publications.get(publication) : store.jobs.get(jid ?? '');
+    if (!owner?.spec.snapshot) return { held: 'no publication has been released to this device' };
+    const reported = grains === undefined ? undefined : grainsText(grains);
+    const compiled = await sources.compile(
+      owner.spec.snapshot,
+      pillarenv ? { ...device, pillarenv } : device,
+      reported,
+    );
+    if (run && !pillarenv) desired.noteDelivered(run, compiled);
+    return 'inputs' in compiled ? { inputs: compiled.inputs } : { held: compiled.held };
+  }
+
+  /** Stores a result, once however often it comes. */
+  record(device: Device, result: Result): void {
+    const { store } = this.parts;
+    store.transaction(() => {
+      const ordered = result.origin === undefined ? store.jobs.run(result.jid, device.key) : undefined;
+      // A read-only job has no grant, so it may have been written off while its answer was under way.
+      const run = ordered ?? store.jobs.runByNonce(device.key, result.jid) ?? this.addDevicesOwn(device, result);
+      if (run.state !== 'done' || run.outcome === 'away') this.finish({ ...run, id: device.id }, result);
+    });
+  }
+
+  close(run: Run, outcome: JobOutcome, reason: string): void {
+    this.finish(run, { outcome, retcode: 1, return: reason });
+  }
+
+  closeAsAway(run: Run): void {
+    this.close(run, 'away', 'The device is away, so the job did not run.');
+  }
+
+  private closeAsExpired(run: Run): void {
+    this.close(run, 'cancelled', 'The job expired before the device took it.');
+  }
+
+  /** For a run that the device started itself, or one that a restored master does not remember. */
+  private addDevicesOwn(device: Device, { jid, fun, origin = 'unknown' }: Result): Run {
+    const { jobs } = this.parts.store;
+    const job = jobs.add(`device:${origin}`, {
+      fun,
+      arg: [],
+      kwarg: {},
+      target: { expression: [device.id], type: 'list' },
+    });
+    const run = jobs.addRun(job.jid, device);
+    jobs.updateRun(run, { nonce: jid });
+    return run;
+  }
+
+  private finish(open: Run, result: Omit<Partial<Result>, 'outcome'> & { outcome: JobOutcome; retcode: number }): void {
+    const { store, events, desired } = this.parts;
+    const { outcome, retcode, commit = null } = result;
+    const changes = { id: open.id, state: 'done', outcome, retcode, gitCommit: commit, finished: Date.now() } as const;
+    const run = { ...open, ...changes };
+    store.jobs.closeRun(run, changes, result.return);
+    if (run.publication !== null && outcome === 'interrupted') desired.retryLater(run);
+    const summary = this.summarise(run, result);
+    store.afterCommit(() => events.emit('finished', { run, returned: result.return, summary }));
+  }
+
+  private summarise(run: Run, result: Omit<Partial<Result>, 'outcome'>): RunSummary | undefined {
+    const { store, view } = this.parts;
+    const { jid, key, outcome } = run;
+    if (outcome === null || outcome === 'away' || outcome === 'running' || outcome === 'cancelled') return undefined;
+    if (!result.states && run.publication === null) return undefined;
+    const { fun = 'state.highstate', states, commit, publication = run.publication ?? undefined } = result;
+    const summary: RunSummary = { jid, fun, outcome, states, publication, commit, time: new Date().toISOString() };
+    store.devices.update(key, { lastRun: JSON.stringify(summary) });
+    view.refresh(store.devices.byKey(key)?.id ?? run.id, ['result']);
+    return summary;
+  }
+}

@@ -1,0 +1,81 @@
+// Which accepted devices a target means. It works from the store, so also for devices that are away.
+
+import type { Snapshot } from '../../sources/publish.ts';
+import { PinchError } from '../../states/errors.ts';
+import { compileTarget } from '../../states/match/target.ts';
+import { unpackDict } from '../../states/values/pack.ts';
+import type { Dict } from '../../states/values/value.ts';
+import { approvedGrains, reportedGrains } from '../devices/grains.ts';
+import type { Master } from '../master.ts';
+import type { Device } from '../store/devices.ts';
+import type { Target } from '../store/jobs.ts';
+
+type Parts = Pick<Master, 'config' | 'store' | 'sources'>;
+
+export interface TargetOptions {
+  /** Where pillar comes from. By default, the current sources. */
+  readonly snapshot?: Snapshot;
+  /** Look at this device alone. */
+  readonly only?: string;
+  /** For a job that carries pillar, which no device may draw to itself by its own grains. */
+  readonly approvedOnly?: boolean;
+  /** Matching on pillar would let a device guess at the pillar of others. */
+  readonly askedByDevice?: boolean;
+}
+
+/** Does the slow part first, so that the caller can select and act with nothing happening in between. */
+export async function prepareTarget(
+  master: Parts,
+  target: Target,
+  options: TargetOptions = {},
+): Promise<() => Device[]> {
+  const { store, config, sources } = master;
+  const matches = compileTarget(target.expression, target.type, { nodegroups: config.settings.nodegroups });
+  const pillars = new Map<string, Dict>();
+  const lackingPillar: Device[] = [];
+
+  const isMatch = (device: Device): boolean => {
+    let grains: Dict | undefined;
+    let lacksPillar = false;
+    const matched = matches({
+      id: device.id,
+      get grains(): Dict {
+        grains ??= grainsOf(master, device, options);
+        return grains;
+      },
+      get pillar(): Dict {
+        const pillar = pillars.get(device.key);
+        if (!pillar && !lacksPillar) lackingPillar.push(device);
+        lacksPillar = !pillar;
+        return pillar ?? new Map();
+      },
+    });
+    // Missing pillar is not empty pillar, or `not I@…` would match.
+    return matched && !lacksPillar;
+  };
+  const select = (): Device[] => {
+    const only = options.only === undefined ? undefined : store.devices.byKey(options.only);
+    return (only ? [only] : store.devices.accepted()).filter(isMatch);
+  };
+
+  if (!/^(?:pillar|compound|nodegroup)/.test(target.type)) return select;
+  select();
+  if (lackingPillar.length === 0) return select;
+  if (options.askedByDevice) throw new PinchError('a device cannot pick other devices by their pillar');
+  const snapshot = options.snapshot ?? (await sources.snapshot());
+  await Promise.all(
+    lackingPillar.map(async (device) => {
+      const compiled = await sources.compile(snapshot, device);
+      if ('inputs' in compiled) pillars.set(device.key, unpackDict(compiled.inputs.pillar));
+    }),
+  );
+  return select;
+}
+
+function grainsOf({ store, config }: Parts, { key, id }: Device, { approvedOnly }: TargetOptions): Dict {
+  const stored = store.devices.grains(key);
+  const reported = reportedGrains(id, stored);
+  const approved = approvedGrains(id, stored, reported, approvedOnly ? config.settings.trusted_grains : []);
+  // Grains that only the master has, from a token or its own look-up, count too.
+  return approvedOnly ? approved : new Map([...approved, ...reported]);
+}

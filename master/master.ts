@@ -1,0 +1,142 @@
+// Puts the master's parts together, and starts and stops them.
+import { EventEmitter } from 'node:events';
+import { mkdirSync } from 'node:fs';
+import type { Server } from 'node:net';
+import { userInfo } from 'node:os';
+import { join } from 'node:path';
+import type { Logger } from 'pino';
+import { Broker } from '../broker/broker.ts';
+import { listenWithTls } from '../broker/listener.ts';
+import { createApiServer } from '../protocol/api-server.ts';
+import { STATUS, topics } from '../protocol/topics.ts';
+import { listenOnSocket } from '../states/config/socket.ts';
+import { codeOf, messageOf, PinchError } from '../states/errors.ts';
+import { ObjectFolder } from '../states/files/objects.ts';
+import { handleRequest } from './api/api.ts';
+import type { Bus } from './bus.ts';
+import type { MasterConfig } from './config.ts';
+import { Links } from './devices/links.ts';
+import { answerRequest } from './devices/requests.ts';
+import { Transfer } from './devices/transfer.ts';
+import { View } from './devices/view.ts';
+import type { Events } from './events.ts';
+import { loadIdentity, type MasterIdentity } from './identity.ts';
+import { DesiredStates } from './jobs/desired.ts';
+import { Runs } from './jobs/runs.ts';
+import { objectFolders } from './sources/folders.ts';
+import { Sources } from './sources/sources.ts';
+import { Store } from './store/store.ts';
+import { startUpkeep } from './upkeep.ts';
+
+export interface MasterSetup {
+  readonly config: MasterConfig;
+  readonly log: Logger;
+  /** The script of the worker thread. */
+  readonly workerFile: string;
+}
+
+/** Each part takes from here only the others that it names. */
+export class Master {
+  readonly config: MasterConfig;
+  readonly log: Logger;
+  readonly events: Events = new EventEmitter();
+  readonly store: Store;
+  readonly sources: Sources;
+  readonly transfer: Transfer;
+  readonly broker: Broker;
+  readonly bus: Bus;
+  readonly links = new Links(this, (peer, type, ask) => answerRequest(this, peer, type, ask));
+  readonly view = new View(this);
+  readonly runs = new Runs(this);
+  readonly desired = new DesiredStates(this);
+  /** The port that devices connect to. */
+  port = 0;
+  /** Run in reverse order. */
+  private readonly stops: (() => unknown)[] = [];
+
+  private constructor(
+    { config, log, workerFile }: MasterSetup,
+    readonly identity: MasterIdentity,
+  ) {
+    this.config = config;
+    this.log = log;
+    this.events.setMaxListeners(0);
+    const onError = (error: unknown): void => log.error({ err: error }, messageOf(error));
+    this.store = new Store(join(config.paths.data, 'store.sqlite'), onError);
+    this.sources = new Sources(config, this.store, workerFile);
+    this.transfer = new Transfer(new ObjectFolder(objectFolders(config.paths).states));
+    this.broker = new Broker({
+      devices: {
+        isBarred: (key) => this.store.devices.byKey(key)?.status === 'deleted',
+        acceptedId: (key) => this.store.devices.acceptedId(key),
+        receive: (key, leaf, payload, address) => this.links.receive(key, leaf, payload, address),
+      },
+      logIn: async () => undefined,
+      onError,
+    });
+    this.bus = this.broker;
+    this.stops.push(
+      () => this.store.close(),
+      () => this.sources.close(),
+    );
+  }
+
+  static async start(setup: MasterSetup): Promise<Master> {
+    const { paths } = setup.config;
+    mkdirSync(paths.data, { recursive: true, mode: 0o700 });
+    let started: (master: Master) => void = () => {};
+    const ready = new Promise<Master>((resolve) => {
+      started = resolve;
+    });
+    const caller = { name: process.env.SUDO_USER ?? userInfo().username };
+    const api = createApiServer(async (request, channel) =>
+      handleRequest(request, { ...channel, master: await ready, caller }),
+    );
+    // The socket comes first, since it is what keeps a second master off the same data.
+    await listenOnSocket(api, paths.socket);
+    let master: Master | undefined;
+    try {
+      master = new Master(setup, await loadIdentity(setup.config));
+      master.closeOnStop(api);
+      await master.open();
+    } catch (error) {
+      await (master ? master.stop() : api.close());
+      throw error;
+    }
+    started(master);
+    return master;
+  }
+
+  async stop(): Promise<void> {
+    for (const stop of this.stops.splice(0).reverse()) await stop();
+  }
+
+  private async open(): Promise<void> {
+    const { settings } = this.config;
+    await this.broker.open();
+    this.stops.push(() => this.broker.close(), startUpkeep(this));
+    this.view.refreshAll();
+    this.bus.publish(topics.masterStatus, STATUS.online, true);
+    const address = { host: settings.interface, port: settings.port };
+    try {
+      const listener = await listenWithTls(this.broker, {
+        ...address,
+        ...this.identity.tls,
+        maxConnections: settings.max_connections,
+      });
+      this.port = listener.port;
+      this.closeOnStop(listener.server);
+    } catch (error) {
+      const cause = codeOf(error) === 'EADDRINUSE' ? 'the port is already in use' : messageOf(error);
+      throw new PinchError(`cannot listen on ${address.host}:${address.port}: ${cause} (see 'interface' and 'port')`);
+    }
+    this.stops.push(async () => {
+      this.bus.publish(topics.masterStatus, STATUS.offline, true);
+      await new Promise((resolve) => setTimeout(resolve, 20));
+    });
+  }
+
+  private closeOnStop(server: Server): void {
+    this.stops.push(() => server.close());
+  }
+}

@@ -1,0 +1,102 @@
+// The master's handle on its worker, which it replaces when a task overruns or crashes it.
+import { Worker } from 'node:worker_threads';
+import type { Snapshot } from '../../sources/publish.ts';
+import { messageOf, PinchError } from '../../states/errors.ts';
+import { pack } from '../../states/values/pack.ts';
+import type { MasterConfig } from '../config.ts';
+import type { Device } from '../store/devices.ts';
+import type { Store } from '../store/store.ts';
+import type { Compiled, DeviceFacts, Tasks, WorkerSetup } from './tasks.ts';
+import type { TaskCall, TaskReply } from './worker.ts';
+
+const COMPILE_LIMIT_S = 30;
+/** For the tasks that may fetch from git or read whole trees. */
+const TASK_LIMIT_S = 900;
+const HEAP_LIMIT_MB = 2048;
+
+interface Waiting extends TaskCall {
+  settle(reply: TaskReply): void;
+}
+
+export class Sources {
+  private worker: Worker | undefined;
+  /** The first is the one that the worker is at. */
+  private readonly waiting: Waiting[] = [];
+  private watchdog: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly config: MasterConfig,
+    private readonly store: Store,
+    private readonly workerFile: string,
+  ) {
+    this.worker = this.startWorker();
+  }
+
+  snapshot(): Promise<Snapshot> {
+    return this.call('snapshot');
+  }
+
+  /** Whatever goes wrong holds this device, and no other. */
+  async compile(snapshot: Snapshot, device: Device, reported?: string): Promise<Compiled> {
+    try {
+      return await this.call('compile', snapshot, { ...this.factsOf(device), ...(reported && { reported }) });
+    } catch (error) {
+      const held = `pillar: ${messageOf(error)}`;
+      return { held, basis: held, digest: held };
+    }
+  }
+
+  factsOf({ key, id, saltenv, pillarenv, pin }: Device): DeviceFacts {
+    return { id, saltenv, pillarenv, pin, ...this.store.devices.grains(key) };
+  }
+
+  call<Name extends keyof Tasks>(name: Name, ...args: Parameters<Tasks[Name]>): Promise<ReturnType<Tasks[Name]>> {
+    return new Promise((resolve, reject) => {
+      const settle = (reply: TaskReply): void =>
+        'error' in reply ? reject(new PinchError(reply.error)) : resolve(reply.value as ReturnType<Tasks[Name]>);
+      this.worker ??= this.startWorker();
+      this.worker.postMessage({ name, args } satisfies TaskCall);
+      if (this.waiting.push({ name, args, settle }) === 1) this.watchFirst();
+    });
+  }
+
+  close(): void {
+    clearTimeout(this.watchdog);
+    void this.worker?.removeAllListeners('message').terminate();
+    this.worker = undefined;
+  }
+
+  private startWorker(): Worker {
+    const { opts, paths, settings } = this.config;
+    const workerData: WorkerSetup = { opts: pack(opts), paths, trustedGrains: settings.trusted_grains };
+    const worker = new Worker(this.workerFile, {
+      workerData,
+      resourceLimits: { maxOldGenerationSizeMb: HEAP_LIMIT_MB },
+    });
+    worker.on('message', (reply: string) => this.finishFirst(JSON.parse(reply)));
+    worker.on('error', (error) => this.worker === worker && this.replaceWorker(messageOf(error)));
+    return worker;
+  }
+
+  private finishFirst(reply: TaskReply): void {
+    this.waiting.shift()?.settle(reply);
+    this.watchFirst();
+  }
+
+  private watchFirst(): void {
+    clearTimeout(this.watchdog);
+    const [first] = this.waiting;
+    if (!first) return;
+    const limit = first.name === 'compile' ? COMPILE_LIMIT_S : TASK_LIMIT_S;
+    this.watchdog = setTimeout(() => this.replaceWorker(`it took more than ${limit} seconds`), limit * 1000);
+  }
+
+  private replaceWorker(error: string): void {
+    this.close();
+    this.finishFirst({ error });
+    for (const { name, args } of this.waiting) {
+      this.worker ??= this.startWorker();
+      this.worker.postMessage({ name, args } satisfies TaskCall);
+    }
+  }
+}

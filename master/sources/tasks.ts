@@ -1,0 +1,105 @@
+// What the master's worker does: all that reads sources or renders templates. Arguments and results are JSON.
+import { join } from 'node:path';
+import type { Inputs } from '../../protocol/messages.ts';
+import { type Compiler, openCompiler, type Device as Subject } from '../../sources/device.ts';
+import { type Snapshot, type Stores, takeSnapshot } from '../../sources/publish.ts';
+import type { DataPaths } from '../../states/config/paths.ts';
+import { sha256 } from '../../states/files/hash.ts';
+import { ObjectFolder } from '../../states/files/objects.ts';
+import { stateSettings } from '../../states/settings.ts';
+import { equals } from '../../states/values/compare.ts';
+import { type Json, pack, unpackDict } from '../../states/values/pack.ts';
+import type { Dict } from '../../states/values/value.ts';
+import { approvedGrains, reportedGrains } from '../devices/grains.ts';
+import type { Device, StoredGrains } from '../store/devices.ts';
+import { objectFolders } from './folders.ts';
+
+const REMEMBERED_COMPILERS = 4;
+/** Settings of the state language that are each machine's own affair. */
+const NOT_FOR_DEVICES = ['test', 'gpg_keydir', 'mine_functions'];
+
+export interface WorkerSetup {
+  readonly opts: Json;
+  readonly paths: DataPaths;
+  readonly trustedGrains: readonly string[];
+}
+
+export type DeviceFacts = Pick<Device, 'id' | 'saltenv' | 'pillarenv' | 'pin'> & StoredGrains;
+
+/** `basis` and `digest` are hashes of what it was compiled from, and of what came out. */
+export type Compiled = { readonly basis: string; readonly digest: string } & (
+  | { readonly inputs: Inputs; readonly waiting?: string }
+  | { readonly held: string }
+);
+
+export class Tasks {
+  private readonly opts: Dict;
+  private readonly stores: Stores;
+  private readonly deviceOptions: Json;
+  private readonly compilers = new Map<string, Compiler>();
+
+  constructor(private readonly setup: WorkerSetup) {
+    const folders = objectFolders(setup.paths);
+    this.opts = unpackDict(setup.opts);
+    this.deviceOptions = pack(changedStateSettings(this.opts));
+    this.stores = {
+      states: new ObjectFolder(folders.states),
+      pillar: new ObjectFolder(folders.pillar),
+      workDir: join(setup.paths.cache, 'sources'),
+    };
+  }
+
+  snapshot(): Snapshot {
+    return takeSnapshot(this.opts, this.stores);
+  }
+
+  compile(snapshot: Snapshot, facts: DeviceFacts): Compiled {
+    const subject = this.subject(facts);
+    const result = this.compiler(snapshot).compile(subject);
+    const held = result.status === 'held' ? result.reason : undefined;
+    const basis = sha256(JSON.stringify([pack(subject.approved), facts.saltenv, facts.pillarenv, facts.pin, held]));
+    if (result.status === 'held') return { basis, digest: sha256(`${facts.id} ${held}`), held: result.reason };
+    const inputs: Inputs = {
+      id: facts.id,
+      states: snapshot.states,
+      pillar: pack(result.pillar),
+      assignedStates: pack(result.assignedStates),
+      saltenv: result.saltenv,
+      options: this.deviceOptions,
+    };
+    return { basis, digest: sha256(JSON.stringify(inputs)), inputs, waiting: result.waiting };
+  }
+
+  private subject(facts: DeviceFacts): Subject {
+    const { id, saltenv, pillarenv, pin } = facts;
+    const reported = reportedGrains(id, facts);
+    const approved = approvedGrains(id, facts, reported, this.setup.trustedGrains);
+    return {
+      id,
+      approved,
+      reported,
+      saltenv: saltenv ?? undefined,
+      pillarenv: pillarenv ?? undefined,
+      pin: pin ?? undefined,
+    };
+  }
+
+  private compiler(snapshot: Snapshot): Compiler {
+    const name = `${snapshot.states} ${snapshot.pillar}`;
+    const compiler = this.compilers.get(name) ?? openCompiler(this.opts, this.stores, snapshot);
+    this.compilers.delete(name);
+    const [oldest] = this.compilers.set(name, compiler).keys();
+    if (oldest && this.compilers.size > REMEMBERED_COMPILERS) this.compilers.delete(oldest);
+    return compiler;
+  }
+}
+
+/** A default of the master's must not override what a device's own config says. */
+function changedStateSettings(opts: Dict): Dict {
+  const changed: Dict = new Map();
+  for (const [name, { fallback = null }] of Object.entries(stateSettings)) {
+    const value = opts.get(name) ?? null;
+    if (!NOT_FOR_DEVICES.includes(name) && !equals(value, fallback)) changed.set(name, value);
+  }
+  return changed;
+}

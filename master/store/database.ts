@@ -1,0 +1,135 @@
+// SQLite with group commit: all writes of one turn of the event loop share one sync.
+import { closeSync, openSync } from 'node:fs';
+import Sqlite from 'better-sqlite3';
+import { messageOf, PinchError } from '../../states/errors.ts';
+import { NewerFormat } from '../../states/system/record.ts';
+import { MIGRATIONS } from './schema.ts';
+
+interface Waiter {
+  committed(): void;
+  failed?(error: unknown): void;
+}
+
+export class Database {
+  readonly sqlite: Sqlite.Database;
+  private readonly statements = new Map<string, Sqlite.Statement>();
+  private readonly savepoint: (work: () => unknown) => unknown;
+  private waiters: Waiter[] = [];
+
+  constructor(
+    file: string,
+    private readonly onError: (error: unknown) => void,
+  ) {
+    try {
+      // SQLite gives its side files the mode of this one.
+      closeSync(openSync(file, 'a', 0o600));
+      this.sqlite = new Sqlite(file);
+      this.migrate(file);
+    } catch (error) {
+      throw error instanceof PinchError ? error : new PinchError(`cannot be opened: ${messageOf(error)}`, { file });
+    }
+    this.savepoint = this.sqlite.transaction((work: () => unknown) => work());
+  }
+
+  get<Row>(sql: string, ...values: unknown[]): Row | undefined {
+    return this.prepare(sql).get(...values) as Row | undefined;
+  }
+
+  all<Row>(sql: string, ...values: unknown[]): Row[] {
+    return this.prepare(sql).all(...values) as Row[];
+  }
+
+  run(sql: string, ...values: unknown[]): Sqlite.RunResult {
+    this.begin();
+    try {
+      return this.prepare(sql).run(...values);
+    } catch (error) {
+      // A full disk rolls back more than the statement.
+      if (!this.sqlite.inTransaction) this.abandon(error);
+      throw error;
+    }
+  }
+
+  /** Sets the given columns of the rows that have the values in `where`. Column names come from our code alone. */
+  update(table: string, where: object, changes: object): void {
+    const equal = (columns: object, glue: string): string =>
+      Object.keys(columns)
+        .map((name) => `${name} = ?`)
+        .join(glue);
+    const values = [...Object.values(changes), ...Object.values(where)].map((value) => value ?? null);
+    this.run(`UPDATE ${table} SET ${equal(changes, ', ')} WHERE ${equal(where, ' AND ')}`, ...values);
+  }
+
+  /** All of `work` happens, or none of it. */
+  transaction<T>(work: () => T): T {
+    this.begin();
+    const before = this.waiters.length;
+    try {
+      return this.savepoint(work) as T;
+    } catch (error) {
+      this.waiters.splice(before);
+      throw error;
+    }
+  }
+
+  /** Whatever tells the world about a write goes through here, so that a crash cannot take back what was said. */
+  afterCommit(action: () => void): void {
+    if (this.sqlite.inTransaction) this.waiters.push({ committed: action });
+    else action();
+  }
+
+  durable(): Promise<void> {
+    if (!this.sqlite.inTransaction) return Promise.resolve();
+    return new Promise((committed, failed) => this.waiters.push({ committed, failed }));
+  }
+
+  close(): void {
+    this.waiters = [];
+    this.commit();
+    this.sqlite.close();
+  }
+
+  private begin(): void {
+    if (this.sqlite.inTransaction) return;
+    this.sqlite.exec('BEGIN IMMEDIATE');
+    setImmediate(() => this.commit());
+  }
+
+  private commit(): void {
+    if (!this.sqlite.open || !this.sqlite.inTransaction) return;
+    try {
+      this.sqlite.exec('COMMIT');
+    } catch (error) {
+      if (this.sqlite.inTransaction) this.sqlite.exec('ROLLBACK');
+      this.abandon(error);
+    }
+    for (const waiter of this.waiters.splice(0)) {
+      try {
+        waiter.committed();
+      } catch (error) {
+        this.onError(error);
+      }
+    }
+  }
+
+  private abandon(error: unknown): void {
+    const failure = new PinchError(`the master's store cannot be written: ${messageOf(error)}`);
+    this.onError(failure);
+    for (const waiter of this.waiters.splice(0)) waiter.failed?.(failure);
+  }
+
+  private prepare(sql: string): Sqlite.Statement {
+    const statement = this.statements.get(sql) ?? this.sqlite.prepare(sql);
+    this.statements.set(sql, statement);
+    return statement;
+  }
+
+  private migrate(file: string): void {
+    const format = this.sqlite.pragma('user_version', { simple: true }) as number;
+    if (format > MIGRATIONS.length) throw new NewerFormat(file, format, MIGRATIONS.length);
+    this.sqlite.pragma('journal_mode = WAL');
+    this.sqlite.pragma('synchronous = FULL');
+    if (format === MIGRATIONS.length) return;
+    this.sqlite.exec(`BEGIN; ${MIGRATIONS.slice(format).join('')} PRAGMA user_version = ${MIGRATIONS.length}; COMMIT`);
+  }
+}

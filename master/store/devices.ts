@@ -1,0 +1,117 @@
+import type { Binding, Result } from '../../protocol/messages.ts';
+import type { Database } from './database.ts';
+
+export type KeyStatus = Binding['status'];
+
+export interface Device {
+  /** The fingerprint of its key: its identity through every rename. */
+  readonly key: string;
+  readonly publicKey: string;
+  readonly status: KeyStatus;
+  readonly id: string;
+  readonly wish: string | null;
+  readonly hint: string | null;
+  readonly serial: string | null;
+  readonly model: string | null;
+  readonly address: string | null;
+  readonly version: string | null;
+  readonly saltenv: string | null;
+  readonly pillarenv: string | null;
+  readonly pin: string | null;
+  readonly lastSeen: number | null;
+  /** A `RunSummary` as JSON. */
+  readonly lastRun: string | null;
+}
+
+/** What anyone who may watch the fleet sees of a state run. */
+export interface RunSummary extends Pick<Result, 'jid' | 'fun' | 'outcome' | 'states' | 'publication' | 'commit'> {
+  readonly time: string;
+}
+
+/** Packed mappings as JSON text. */
+export interface StoredGrains {
+  readonly reported: string;
+  readonly approved: string;
+}
+
+export class DeviceTable {
+  constructor(private readonly db: Database) {}
+
+  byKey(key: string): Device | undefined {
+    return this.db.get('SELECT * FROM devices WHERE key = ?', key);
+  }
+
+  /** Names that differ only in letter case are the same name. */
+  byId(id: string): Device | undefined {
+    return this.db.get("SELECT * FROM devices WHERE id = ? AND status != 'deleted'", id);
+  }
+
+  acceptedId(key: string): string | undefined {
+    return this.db.get<{ id: string }>("SELECT id FROM devices WHERE key = ? AND status = 'accepted'", key)?.id;
+  }
+
+  bySerial(serial: string): Device[] {
+    return this.db.all("SELECT * FROM devices WHERE serial = ? AND status != 'deleted'", serial);
+  }
+
+  all(): Device[] {
+    return this.db.all("SELECT * FROM devices WHERE status != 'deleted' ORDER BY id");
+  }
+
+  accepted(): Device[] {
+    return this.db.all("SELECT * FROM devices WHERE status = 'accepted' ORDER BY id COLLATE BINARY");
+  }
+
+  countPending(): number {
+    return this.db.get<{ n: number }>("SELECT count(*) AS n FROM devices WHERE status = 'pending'")?.n ?? 0;
+  }
+
+  add(key: string, publicKey: string, id: string): void {
+    this.db.run("INSERT INTO devices (key, publicKey, status, id) VALUES (?, ?, 'pending', ?)", key, publicKey, id);
+    this.db.run("INSERT INTO grains (key, reported) VALUES (?, '{}')", key);
+  }
+
+  update(key: string, changes: Partial<Device>): void {
+    this.db.update('devices', { key }, changes);
+  }
+
+  grains(key: string): StoredGrains {
+    return (
+      this.db.get('SELECT reported, approved FROM grains WHERE key = ?', key) ?? { reported: '{}', approved: '{}' }
+    );
+  }
+
+  updateGrains(key: string, changes: Partial<StoredGrains>): void {
+    this.db.update('grains', { key }, changes);
+  }
+
+  mine(key: string): string | undefined {
+    return this.db.get<{ data: string }>('SELECT data FROM mine WHERE key = ?', key)?.data;
+  }
+
+  setMine(key: string, data: string): void {
+    this.db.run('INSERT OR REPLACE INTO mine (key, data) VALUES (?, ?)', key, data);
+  }
+
+  /** Keeps the row, which bars the key. */
+  erase(key: string): void {
+    this.update(key, { status: 'deleted', lastRun: null });
+    for (const table of ['grains', 'mine', 'desired', 'releases'])
+      this.db.run(`DELETE FROM ${table} WHERE key = ?`, key);
+  }
+
+  addFormerName(name: string, key: string): void {
+    this.db.run('INSERT INTO formerNames (name, key, until) VALUES (?, ?, ?)', name, key, Date.now());
+  }
+
+  /** Those who have given up a name, the latest first, each with the name as it was spelt. */
+  formerHolders(name: string): { readonly key: string; readonly name: string }[] {
+    return this.db.all('SELECT key, name FROM formerNames WHERE name = ? ORDER BY rowid DESC', name);
+  }
+
+  /** Of one device, or of all; the oldest first. */
+  formerNames(key?: string): { readonly name: string; readonly until: number }[] {
+    if (key === undefined) return this.db.all('SELECT name, until FROM formerNames ORDER BY rowid');
+    return this.db.all('SELECT name, until FROM formerNames WHERE key = ? ORDER BY rowid', key);
+  }
+}

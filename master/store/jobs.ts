@@ -1,0 +1,131 @@
+import type { JobOutcome } from '../../protocol/api.ts';
+import { compress, decompress } from '../../protocol/cipher.ts';
+import type { Snapshot } from '../../sources/publish.ts';
+import type { Json } from '../../states/values/pack.ts';
+import type { Database } from './database.ts';
+
+export interface Target {
+  readonly expression: string | string[];
+  readonly type: string;
+}
+
+/** What was asked for. Arguments are packed. */
+export interface JobSpec {
+  readonly fun: string;
+  readonly arg: Json[];
+  readonly kwarg: Json;
+  readonly target: Target;
+  readonly snapshot?: Snapshot;
+  readonly lifeline?: number;
+}
+
+export interface Job {
+  readonly jid: string;
+  readonly user: string;
+  readonly created: number;
+  /** Until when it is kept for devices that are away. */
+  readonly expires: number | null;
+  readonly spec: JobSpec;
+}
+
+/** One job on one device. */
+export interface Run {
+  readonly jid: string;
+  readonly key: string;
+  readonly id: string;
+  readonly state: 'queued' | 'granted' | 'done';
+  readonly publication: number | null;
+  readonly attempt: number;
+  readonly nonce: string | null;
+  readonly outcome: JobOutcome | null;
+  readonly retcode: number | null;
+  readonly finished: number | null;
+  readonly gitCommit: string | null;
+}
+
+const RUN = 'SELECT jid, key, id, state, publication, attempt, nonce, outcome, retcode, finished, gitCommit FROM runs';
+const WORTH_COMPRESSING = 1000;
+
+export type WithSpecText<T> = Omit<T, 'spec'> & { readonly spec: string };
+
+export function readSpec<T extends { spec: unknown }>(row: WithSpecText<T>): T {
+  return { ...row, spec: JSON.parse(row.spec) } as T;
+}
+
+export class JobTable {
+  constructor(private readonly db: Database) {}
+
+  add(user: string, spec: JobSpec, expires: number | null = null): Job {
+    const job: Job = { jid: this.nextJid(), user, created: Date.now(), expires, spec };
+    const sql = 'INSERT INTO jobs (jid, user, created, expires, spec) VALUES (?, ?, ?, ?, ?)';
+    this.db.run(sql, job.jid, user, job.created, expires, JSON.stringify(spec));
+    return job;
+  }
+
+  get(jid: string): Job | undefined {
+    const row = this.db.get<WithSpecText<Job>>('SELECT * FROM jobs WHERE jid = ?', jid);
+    return row && readSpec(row);
+  }
+
+  newest(limit: number): Job[] {
+    return this.db.all<WithSpecText<Job>>('SELECT * FROM jobs ORDER BY jid DESC LIMIT ?', limit).map(readSpec<Job>);
+  }
+
+  addRun(jid: string, device: { key: string; id: string }, publication: number | null = null, attempt = 1): Run {
+    const { key, id } = device;
+    const sql = "INSERT INTO runs (jid, key, id, state, publication, attempt) VALUES (?, ?, ?, 'queued', ?, ?)";
+    this.db.run(sql, jid, key, id, publication, attempt);
+    const unset = { nonce: null, outcome: null, retcode: null, finished: null, gitCommit: null };
+    return { jid, key, id, state: 'queued', publication, attempt, ...unset };
+  }
+
+  run(jid: string, key: string): Run | undefined {
+    return this.db.get(`${RUN} WHERE jid = ? AND key = ?`, jid, key);
+  }
+
+  runByNonce(key: string, nonce: string): Run | undefined {
+    return this.db.get(`${RUN} WHERE key = ? AND nonce = ?`, key, nonce);
+  }
+
+  runsOf(jid: string): Run[] {
+    return this.db.all(`${RUN} WHERE jid = ? ORDER BY id`, jid);
+  }
+
+  /** Of one device, or of all; the oldest first. */
+  openRuns(key?: string): Run[] {
+    const open = `${RUN} INDEXED BY runs_open WHERE state != 'done'`;
+    return key === undefined ? this.db.all(open) : this.db.all(`${open} AND key = ? ORDER BY jid`, key);
+  }
+
+  expiredRuns(now: number): Run[] {
+    const expired = 'SELECT jid FROM jobs WHERE expires <= ?';
+    return this.db.all(
+      `${RUN} INDEXED BY runs_open WHERE state != 'done' AND state != 'granted' AND jid IN (${expired})`,
+      now,
+    );
+  }
+
+  updateRun({ jid, key }: Run, changes: Partial<Run>): void {
+    this.db.update('runs', { jid, key }, changes);
+  }
+
+  closeRun({ jid, key }: Run, changes: Partial<Run>, returned: unknown): void {
+    const text = JSON.stringify(returned ?? null);
+    const result = text.length < WORTH_COMPRESSING ? text : compress(Buffer.from(text));
+    this.db.update('runs', { jid, key }, { ...changes, result });
+  }
+
+  /** What a finished run returned, packed. */
+  returned({ jid, key }: Run): Json {
+    const sql = 'SELECT result FROM runs WHERE jid = ? AND key = ?';
+    const result = this.db.get<{ result: Buffer | string | null }>(sql, jid, key)?.result ?? 'null';
+    return JSON.parse(typeof result === 'string' ? result : decompress(result).toString());
+  }
+
+  /** Salt's form: the UTC time to the microsecond. It grows even if the clock steps back. */
+  private nextJid(): string {
+    const now = BigInt(`${new Date().toISOString().replace(/\D/g, '')}000`);
+    const last = BigInt(this.db.get<{ jid: string | null }>('SELECT max(jid) AS jid FROM jobs')?.jid ?? 0);
+    return String(now > last ? now : last + 1n).padStart(20, '0');
+  }
+}

@@ -1,0 +1,76 @@
+/** The store's format is the number of these that it has been through. A released one never changes. */
+export const MIGRATIONS: readonly string[] = [
+  `
+  CREATE TABLE devices (
+    key TEXT PRIMARY KEY,         -- the fingerprint
+    publicKey TEXT NOT NULL,
+    status TEXT NOT NULL,
+    id TEXT COLLATE NOCASE NOT NULL,
+    wish TEXT, hint TEXT, serial TEXT, model TEXT, address TEXT, version TEXT,
+    saltenv TEXT, pillarenv TEXT, pin TEXT,
+    lastSeen INTEGER,
+    lastRun TEXT                  -- JSON: the summary of its last state run
+  );
+  CREATE UNIQUE INDEX devices_by_id ON devices (id) WHERE status != 'deleted';
+  CREATE INDEX devices_pending ON devices (lastSeen) WHERE status = 'pending';
+  CREATE INDEX devices_by_serial ON devices (serial);
+
+  CREATE TABLE grains (key TEXT PRIMARY KEY, reported TEXT NOT NULL, approved TEXT NOT NULL DEFAULT '{}');
+  CREATE TABLE mine (key TEXT PRIMARY KEY, data TEXT NOT NULL);
+
+  CREATE TABLE formerNames (name TEXT COLLATE NOCASE NOT NULL, key TEXT NOT NULL, until INTEGER NOT NULL);
+  CREATE INDEX formerNames_by_name ON formerNames (name);
+  CREATE INDEX formerNames_by_key ON formerNames (key);
+
+  CREATE TABLE jobs (
+    jid TEXT PRIMARY KEY,
+    user TEXT NOT NULL,
+    created INTEGER NOT NULL,
+    expires INTEGER,
+    spec TEXT NOT NULL            -- JSON: function, arguments, target, snapshot
+  );
+  CREATE INDEX jobs_by_expiry ON jobs (expires) WHERE expires IS NOT NULL;
+
+  CREATE TABLE runs (
+    jid TEXT NOT NULL,
+    key TEXT NOT NULL,
+    id TEXT NOT NULL,             -- the device's name at the time
+    state TEXT NOT NULL,
+    publication INTEGER,          -- set if it delivers desired state
+    attempt INTEGER NOT NULL DEFAULT 1,
+    nonce TEXT,                   -- of its one grant, or the device's own name for the run
+    outcome TEXT, retcode INTEGER, finished INTEGER,
+    gitCommit TEXT,
+    result BLOB,                  -- JSON, compressed if it is a blob
+    PRIMARY KEY (jid, key)
+  );
+  CREATE INDEX runs_open ON runs (key, jid) WHERE state != 'done';
+  CREATE INDEX runs_by_device ON runs (key, jid);
+  CREATE INDEX runs_by_nonce ON runs (key, nonce) WHERE nonce IS NOT NULL;
+
+  CREATE TABLE publications (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    jid TEXT NOT NULL UNIQUE,
+    status TEXT NOT NULL,
+    user TEXT NOT NULL,
+    created INTEGER NOT NULL,
+    spec TEXT NOT NULL
+  );
+  CREATE TABLE releases (key TEXT NOT NULL, publication INTEGER NOT NULL, PRIMARY KEY (key, publication)) WITHOUT ROWID;
+
+  CREATE TABLE desired (
+    key TEXT PRIMARY KEY,
+    revision TEXT NOT NULL,
+    stale INTEGER NOT NULL,       -- 1 while it has to be worked out again
+    publication INTEGER,
+    jid TEXT,                     -- the run that delivers it
+    basis TEXT, digest TEXT,      -- hashes of what it was compiled from, and of what came out
+    note TEXT,                    -- why it is held or waiting
+    retryAt INTEGER,
+    aheadJid TEXT, aheadOf INTEGER,  -- it has applied a publication that this store lacks
+    message TEXT
+  );
+  CREATE INDEX desired_stale ON desired (stale) WHERE stale = 1;
+  CREATE INDEX desired_retries ON desired (retryAt) WHERE retryAt IS NOT NULL;
+  `,
+];

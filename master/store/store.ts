@@ -1,0 +1,12 @@
+import { Database } from './database.ts';
+import { DeviceTable } from './devices.ts';
+import { JobTable } from './jobs.ts';
+import { DesiredTable, PublicationTable } from './publications.ts';
+
+/** The master's only truth. */
+export class Store extends Database {
+  readonly devices = new DeviceTable(this);
+  readonly jobs = new JobTable(this);
+  readonly publications = new PublicationTable(this);
+  readonly desired = new DesiredTable(this);
+}

@@ -1,0 +1,73 @@
+// The device's key, and what it remembers of its master.
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import { KeyPair, readFingerprint } from '../protocol/keys.ts';
+import type { Binding } from '../protocol/messages.ts';
+import { messageOf, PinchError } from '../states/errors.ts';
+import { readRecord, writeRecord } from '../states/system/record.ts';
+import type { MinionConfig } from './config.ts';
+
+const GENERIC_HOSTNAMES = ['raspberrypi', 'raspberry', 'localhost', 'debian', 'ubuntu', 'dietpi'];
+
+interface Stored {
+  readonly seed: string;
+  /** The `master_finger` under which the rest was learnt, and the newest key that followed from it. */
+  readonly pinned: string;
+  readonly master: string;
+  readonly binding?: Binding;
+}
+
+export class Identity {
+  readonly keys: KeyPair;
+  private readonly file: string;
+  private stored: Stored;
+
+  constructor(
+    private readonly config: MinionConfig,
+    private readonly onFault: (message: string) => void,
+  ) {
+    const pinned = pinnedFingerprint(config);
+    this.file = join(config.paths.data, 'identity.json');
+    const found = readRecord<Stored>(this.file);
+    this.keys = new KeyPair(found?.seed);
+    this.stored = found?.pinned === pinned ? found : { ...found, seed: this.keys.seed, pinned, master: pinned };
+    if (!found) writeRecord(this.file, this.stored);
+  }
+
+  /** The fingerprint of the only master that it trusts. */
+  get master(): string {
+    return this.stored.master;
+  }
+
+  get binding(): Binding | undefined {
+    return this.stored.binding;
+  }
+
+  get wish(): string | undefined {
+    const name = hostname();
+    return this.config.settings.id ?? (GENERIC_HOSTNAMES.includes(name.toLowerCase()) ? undefined : name);
+  }
+
+  get id(): string {
+    return this.binding?.id ?? this.wish ?? hostname();
+  }
+
+  /** The master tells both again at each connection, so a disk that cannot be written is no reason to stop. */
+  remember(changes: Pick<Partial<Stored>, 'master' | 'binding'>): void {
+    const before = JSON.stringify(this.stored);
+    this.stored = { ...this.stored, ...changes };
+    try {
+      if (JSON.stringify(this.stored) !== before) writeRecord(this.file, this.stored);
+    } catch (error) {
+      this.onFault(messageOf(error));
+    }
+  }
+}
+
+function pinnedFingerprint({ settings, dir }: MinionConfig): string {
+  const fingerprint = readFingerprint(settings.master_finger ?? '');
+  if (fingerprint) return fingerprint;
+  const problem = settings.master_finger === undefined ? 'is not set' : 'must be 64 hex digits';
+  const reason = `'master_finger' ${problem}, so no master can be trusted; 'pinch-key -F master' prints it`;
+  throw new PinchError(reason, { file: join(dir, 'minion') });
+}

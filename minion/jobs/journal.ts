@@ -1,0 +1,64 @@
+// A file for each job from its start until the master's receipt, and then a marker that it has run.
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, truncateSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Result } from '../../protocol/messages.ts';
+import { readRecord, writeRecord } from '../../states/system/record.ts';
+import type { Task } from '../worker/messages.ts';
+
+const OPEN = '.json';
+const CONFIRMED = '.ran';
+const MARKERS_KEPT = 500;
+
+export interface Entry extends Pick<Result, 'jid' | 'fun' | 'origin'> {
+  /** The boot in which it started, and the worker that runs it. */
+  readonly boot: string;
+  readonly worker?: { readonly pid: number; readonly started: string };
+  readonly result?: Result;
+  /** It asked for a reboot, after which `resume` runs. */
+  readonly reboot?: { readonly reason: string; readonly resume?: Task };
+}
+
+export class Journal {
+  private readonly dir: string;
+
+  constructor(dataDir: string) {
+    this.dir = join(dataDir, 'journal');
+  }
+
+  write(entry: Entry): void {
+    writeRecord(this.path(entry.jid, OPEN), entry);
+  }
+
+  read(jid: string): Entry | undefined {
+    return readRecord<Entry>(this.path(jid, OPEN));
+  }
+
+  /** The jobs that await a receipt. */
+  unconfirmed(): string[] {
+    return this.list(OPEN);
+  }
+
+  /** The master's latest jobs that have run here. */
+  confirmed(): string[] {
+    return this.list(CONFIRMED);
+  }
+
+  /** Drops the result, which may hold secrets. */
+  confirm({ jid, origin }: Pick<Entry, 'jid' | 'origin'>): void {
+    if (origin !== undefined) rmSync(this.path(jid, OPEN), { force: true });
+    if (!existsSync(this.path(jid, OPEN))) return;
+    renameSync(this.path(jid, OPEN), this.path(jid, CONFIRMED));
+    truncateSync(this.path(jid, CONFIRMED));
+    for (const old of this.confirmed().slice(0, -MARKERS_KEPT)) rmSync(this.path(old, CONFIRMED));
+  }
+
+  private list(ending: string): string[] {
+    mkdirSync(this.dir, { recursive: true, mode: 0o700 });
+    const names = readdirSync(this.dir).filter((name) => name.endsWith(ending));
+    return names.map((name) => name.slice(0, -ending.length)).sort();
+  }
+
+  private path(jid: string, ending: string): string {
+    return join(this.dir, jid + ending);
+  }
+}

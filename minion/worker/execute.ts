@@ -1,0 +1,147 @@
+// Runs one assignment in the worker.
+import { LIMITS } from '../../protocol/limits.ts';
+import type { Inputs, Result, StateCounts } from '../../protocol/messages.ts';
+import type { Context, Log } from '../../states/context.ts';
+import { InputUnavailable, messageOf, PinchError } from '../../states/errors.ts';
+import type { FileServer } from '../../states/files/file-server.ts';
+import { folderFiles } from '../../states/files/folders.ts';
+import { ObjectFolder } from '../../states/files/objects.ts';
+import { snapshotFiles } from '../../states/files/snapshot.ts';
+import { isDryRun, runsStates } from '../../states/run/kinds.ts';
+import { pack, unpack, unpackDict } from '../../states/values/pack.ts';
+import { type Dict, isDict, truthy, type Value } from '../../states/values/value.ts';
+import { configFrom, type MinionConfig } from '../config.ts';
+import { DeviceJob } from '../context.ts';
+import { grainsDigest } from '../grains/digest.ts';
+import { objectsDir } from '../jobs/file-cache.ts';
+import { askMaster, callMinion, send } from './channel.ts';
+import type { Assignment, Finished, Task } from './messages.ts';
+import { mineFunctions, mineModule, updateMine } from './mine.ts';
+
+const MOST_REBOOTS = 5;
+
+/** The master will not give this device its pillar as things are. */
+class Held extends InputUnavailable {}
+
+const log = Object.fromEntries(
+  (['debug', 'info', 'warn', 'error'] as const).map((level) => [level, (message: string) => send({ level, message })]),
+) as unknown as Log;
+
+export class Execution {
+  private readonly task: Task;
+  private readonly config: MinionConfig;
+  private readonly files: FileServer;
+  private inputs: Inputs | undefined;
+  private compiledFor: string | undefined;
+  private rebootReason: string | undefined;
+
+  constructor(private readonly assignment: Assignment) {
+    this.task = assignment.task;
+    this.inputs = this.task.inputs;
+    this.compiledFor = assignment.grainsDigest;
+    const opts = new Map([...unpackDict(assignment.config.opts), ...unpackDict(this.inputs?.options ?? {})]);
+    this.config = configFrom(assignment.config.dir, opts);
+    const objects = new ObjectFolder(objectsDir(this.config.paths.cache));
+    const fetch = (refs: Parameters<typeof callMinion<'fetch'>>[1]): void => callMinion('fetch', refs);
+    this.files = this.inputs ? snapshotFiles(objects, this.inputs.states, fetch) : folderFiles(new Map());
+  }
+
+  run(): Finished {
+    const { task, assignment } = this;
+    const { jid, fun, origin } = assignment.entry;
+    const result: Result = { jid, fun, origin, ...this.outcome() };
+    if (JSON.stringify(result).length > LIMITS.result) {
+      Object.assign(result, {
+        return: `The job ran, but its result is larger than ${LIMITS.result} bytes.`,
+        outcome: 'failed',
+      });
+    }
+    const reason = this.rebootReason;
+    if (reason === undefined) return { ...assignment.entry, result };
+    const resume = runsStates(fun)
+      ? { ...task, inputs: this.inputs, rebootedFor: [...(task.rebootedFor ?? []), reason] }
+      : undefined;
+    return { ...assignment.entry, result, reboot: { reason, resume } };
+  }
+
+  private outcome(): Omit<Result, 'jid' | 'fun'> {
+    const { fun, arg, kwarg, lacking, publication } = this.task;
+    try {
+      if (lacking && /^(?:state|pillar|cp)\./.test(fun)) throw new PinchError(lacking);
+      const job = this.createJob();
+      const [positional, keywords] = [arg.map(unpack), unpackDict(kwarg)];
+      const { retcode, return: value } = job.run({ fun, positional, keywords });
+      const outcome = { outcome: retcode === 0 ? 'succeeded' : 'failed', retcode, return: pack(value) } as const;
+      const isDry = isDryRun(fun, positional, keywords, job.context.test);
+      if (!runsStates(fun) || isDry) return outcome;
+      this.tryToUpdateMine(job.context);
+      return { ...outcome, states: countStates(value), publication, commit: this.commit() };
+    } catch (error) {
+      const outcome = error instanceof Held ? 'held' : error instanceof InputUnavailable ? 'interrupted' : 'failed';
+      return { outcome, retcode: 1, return: error instanceof Held ? error.message : `ERROR: ${messageOf(error)}` };
+    }
+  }
+
+  private createJob(): DeviceJob {
+    const job: DeviceJob = new DeviceJob({
+      config: this.config,
+      id: this.task.id,
+      files: this.files,
+      log,
+      saltenv: this.inputs?.saltenv,
+      modules: [mineModule],
+      queue: true,
+      pillar: (grains) => unpackDict(this.inputsFor(grains)?.pillar ?? {}),
+      assignedStates: (grains) => unpackDict(this.inputsFor(grains)?.assignedStates ?? {}),
+      pillarFrom: (pillarenv) => unpackDict(this.compile(job.context.grains, pillarenv).pillar),
+      mine: (target, targetType, name) => unpackDict(askMaster('mine-get', { target, targetType, name }).data),
+      requestReboot: (reason) => this.requestReboot(reason),
+      beforeChange: () => {},
+    });
+    return job;
+  }
+
+  /** Syncing may have changed the grains since the master compiled pillar. */
+  private inputsFor(grains: Dict): Inputs | undefined {
+    const digest = this.compiledFor && grainsDigest(grains);
+    if (digest !== this.compiledFor) this.inputs = this.compile(grains);
+    this.compiledFor = digest;
+    return this.inputs;
+  }
+
+  private compile(grains: Dict, pillarenv?: string): Inputs {
+    const answer = callMinion('inputs', { grains: pack(grains), pillarenv });
+    if ('held' in answer) throw new Held(answer.held);
+    if (answer.inputs.id !== this.task.id) throw new InputUnavailable('the device was renamed as the run began');
+    return answer.inputs;
+  }
+
+  private requestReboot(reason: string): void {
+    const earlier = this.task.rebootedFor ?? [];
+    if (earlier.includes(reason) || earlier.length >= MOST_REBOOTS) {
+      throw new PinchError(`the device has just rebooted for this run, and does not again: ${reason}`);
+    }
+    this.rebootReason ??= reason;
+  }
+
+  private tryToUpdateMine(context: Context): void {
+    try {
+      if (mineFunctions(context).size > 0) updateMine(context);
+    } catch (error) {
+      log.warn(`the mine was not updated: ${messageOf(error)}`);
+    }
+  }
+
+  private commit(): string | undefined {
+    const [assigned] = unpackDict(this.inputs?.assignedStates ?? {}).keys();
+    const asked = unpackDict(this.task.kwarg).get('saltenv');
+    return this.files.commit(String(asked ?? this.inputs?.saltenv ?? assigned ?? 'base'));
+  }
+}
+
+function countStates(returned: Value): StateCounts {
+  const states = isDict(returned) ? [...returned.values()].filter(isDict) : [];
+  const failed = states.filter((state) => state.get('result') === false).length;
+  const changed = states.filter((state) => truthy(state.get('changes'))).length;
+  return { succeeded: states.length - failed, changed, failed, total: states.length };
+}
