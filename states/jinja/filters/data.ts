@@ -107,7 +107,7 @@ function encodeStrings(value: Value): Value {
 
 const encodeAll = plain((value) => {
   walkWithinLimits(value);
-  return encodeStrings(value);
+  return encodeStrings(isDict(value) ? value : toList(value));
 });
 
 export const DATA_FILTERS: Builtins = {

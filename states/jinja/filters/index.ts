@@ -1,7 +1,7 @@
 import { didYouMean } from '../../suggest.ts';
 import type { Value } from '../../values/value.ts';
-import { ArgumentError, type Builtin, type Builtins, entryOf, runBuiltin } from '../python/builtin.ts';
-import { expectText } from '../python/convert.ts';
+import { ArgumentError, type Builtin, type Builtins, entryOf, plain, runBuiltin } from '../python/builtin.ts';
+import { expectText, toText } from '../python/convert.ts';
 import type { Arguments } from '../python/objects.ts';
 import type { Session } from '../session.ts';
 import { COMBINING_FILTERS } from './combining.ts';
@@ -45,8 +45,8 @@ export const BUILTINS: Readonly<Record<'filter' | 'test', Builtins>> = {
   filter: FILTERS,
   test: {
     ...TESTS,
-    filter: (name) => typeof name === 'string' && findFilter(name) !== undefined,
-    test: (name) => typeof name === 'string' && findTest(name) !== undefined,
+    filter: plain((name) => findFilter(toText(name)) !== undefined),
+    test: plain((name) => findTest(toText(name)) !== undefined),
   },
 };
 

@@ -33,11 +33,15 @@ interface Found {
   readonly text: string;
 }
 
+/** Python reads an int, and so a bool, as the address with that number. */
+function spell(value: Value): string {
+  const number = isInt(value) || typeof value === 'boolean' ? BigInt(value) : -1n;
+  if (number < 0n || number >= 2n ** 128n) return toText(value);
+  return formatAddress({ version: number < 2n ** 32n ? 4 : 6, value: number });
+}
+
 function read(value: Value): Found | undefined {
-  const written =
-    isInt(value) && value >= 0 && value < 2n ** 128n
-      ? formatAddress({ version: value < 2 ** 32 ? 4 : 6, value: BigInt(value) })
-      : toText(value);
+  const written = spell(value);
   const network = parseNetwork(written);
   if (!network) return undefined;
   const zone = /%[^/]+/.exec(written)?.[0] ?? '';

@@ -26,6 +26,11 @@ function comparison(operator: Comparison): Builtin {
   return takes(operator === 'in' ? 'seq' : 'other', (value, other) => COMPARISONS[operator](value, other));
 }
 
+function isSequence(value: Value): boolean {
+  if (value instanceof Undefined) return !value.strict;
+  return value instanceof Opaque ? value instanceof Range : isIterable(value);
+}
+
 function isSame(value: Value, other: Value): boolean {
   return value instanceof WholeFloat && other instanceof WholeFloat ? value.value === other.value : value === other;
 }
@@ -44,7 +49,7 @@ export const TESTS: Builtins = {
   mapping: plain(isDict),
   list: plain(isList),
   iterable: plain(canIterate),
-  sequence: plain((value) => (value instanceof Opaque ? value instanceof Range : isIterable(value))),
+  sequence: plain(isSequence),
   callable: plain((value) => value instanceof TemplateObject && value.call !== undefined),
   escaped: plain(() => false),
   lower: plain((value) => isLower(toText(value))),

@@ -76,8 +76,10 @@ function formatField(value: Value, spec: Spec): string {
   const { type } = spec;
   if (/[sra]/.test(type)) return formatText(convertToText(value, type), spec);
   if (/[eEfFgG]/.test(type)) return formatFloat(expectNumber(value), spec);
-  if (type === 'c')
-    return formatText(typeof value === 'string' && [...value].length === 1 ? value : character(expectInt(value)), spec);
+  if (type === 'c') {
+    const text = typeof value === 'string' && [...value].length === 1 ? value : character(expectInt(value));
+    return formatText(text, { ...spec, precision: undefined });
+  }
   if (!/[diuoxX]/.test(type)) throw new PinchError(`'%${type}' is not a format; write '%%' for a percent sign`);
   const number = numberOf(value) ?? wrongType(`a number for '%${type}'`, value);
   if (isFloat(value) && /[oxX]/.test(type)) wrongType(`an int for '%${type}'`, value);

@@ -4,6 +4,7 @@ import { float, int, isFloat, type Value } from '../../values/value.ts';
 import { LIMITS } from '../limits.ts';
 import type { Arithmetic } from '../syntax/tree.ts';
 
+const MAX_EXACT_EXPONENT = 400;
 const PREFIX_BASES: Readonly<Record<string, number>> = { '0b': 2, '0o': 8, '0x': 16 };
 
 /** Arithmetic on ints, floats and bools; `undefined` if an operand is something else. */
@@ -27,15 +28,30 @@ function calculateFloats(operator: Arithmetic, a: number, b: number): number {
   if (operator === '-') return a - b;
   if (operator === '*') return a * b;
   if (operator === '/') return a / b;
-  if (operator === '**') {
-    const power = a ** b;
-    if (Number.isFinite(power) || !Number.isFinite(a + b)) return power;
-    throw new PinchError('this power is too large or not a real number');
-  }
+  if (operator === '**') return power(a, b);
   const rest = a % b;
   const wraps = rest !== 0 && rest < 0 !== b < 0;
   if (operator === '%') return wraps ? rest + b : rest || Math.sign(b) * 0;
   return Math.round((a - rest) / b - Number(wraps)) || (a / b) * 0;
+}
+
+/** JavaScript's `**` is often off in the last digit, so whole exponents are worked out exactly. */
+function power(base: number, exponent: number): number {
+  const rough = base ** exponent;
+  if (!Number.isFinite(base + exponent) || rough === 0) return rough;
+  if (!Number.isFinite(rough)) throw new PinchError('this power is too large or not a real number');
+  if (!Number.isInteger(exponent) || Math.abs(exponent) > MAX_EXACT_EXPONENT) return rough;
+  const [top, bottom] = asFraction(Math.abs(base));
+  const [over, under] = exponent < 0 ? [bottom, top] : [top, bottom];
+  const times = BigInt(Math.abs(exponent));
+  return Math.sign(rough) * Number(`${(over ** times * 10n ** 400n) / under ** times}e-400`);
+}
+
+/** The exact numerator and denominator of a finite number. */
+function asFraction(value: number | bigint): [bigint, bigint] {
+  let [whole, denominator] = [value, 1n];
+  for (; typeof whole === 'number' && !Number.isInteger(whole); whole *= 2) denominator *= 2n;
+  return [BigInt(whole), denominator];
 }
 
 function calculateInts(operator: Exclude<Arithmetic, '/'>, a: bigint, b: bigint): bigint {
@@ -85,10 +101,9 @@ export function parseReal(value: Value): number | undefined {
 
 /** `|value| * 10 ** places`, rounded from the exact binary value, with a tie going to the even side. */
 export function scaleAndRound(value: number | bigint, places: number): bigint {
-  let [whole, denominator] = [value < 0 ? -value : value, 1n];
-  for (; typeof whole === 'number' && !Number.isInteger(whole); whole *= 2) denominator *= 2n;
-  const numerator = BigInt(whole) * 10n ** BigInt(Math.max(places, 0));
-  denominator *= 10n ** BigInt(Math.max(-places, 0));
+  const [top, bottom] = asFraction(value < 0 ? -value : value);
+  const numerator = top * 10n ** BigInt(Math.max(places, 0));
+  const denominator = bottom * 10n ** BigInt(Math.max(-places, 0));
   const quotient = numerator / denominator;
   const excess = 2n * (numerator % denominator) - denominator;
   return excess > 0n || (excess === 0n && quotient % 2n === 1n) ? quotient + 1n : quotient;

@@ -35,7 +35,7 @@ export class Undefined extends TemplateObject {
 
   constructor(
     private readonly explain: () => string,
-    private readonly strict: boolean,
+    readonly strict: boolean,
   ) {
     super();
   }
