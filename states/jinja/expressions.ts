@@ -3,11 +3,12 @@ import { PinchError } from '../errors.ts';
 import { didYouMean } from '../suggest.ts';
 import { type Dict, tuple, type Value } from '../values/value.ts';
 import { OwnBlocks } from './composition.ts';
-import { isMarkedSafe } from './filters/html.ts';
+import { escapeHtml } from './filters/html.ts';
 import { findFilter, findTest, unknownBuiltin } from './filters/index.ts';
 import { GLOBALS, showFullContext } from './globals.ts';
 import { Module } from './loader.ts';
 import { type CompiledMacro, capture, Macro } from './macro.ts';
+import { isMarkedSafe } from './markup.ts';
 import { getAttribute, getItem, getSlice } from './python/access.ts';
 import { entryOf, NO_ARGUMENTS, NO_KEYWORDS, runBuiltin } from './python/builtin.ts';
 import { expectDict, expectKey, expectNumber, expectText, isTrue, toList, toText } from './python/convert.ts';
@@ -94,7 +95,8 @@ export function compileExpression(node: Expression, site: Site): Evaluate {
       };
     }
     case 'arithmetic': {
-      const [left, right] = [compile(node.left), compile(node.right)];
+      const operand = isMarkedSafe(node) ? (side: Expression): Evaluate => compileEscaped(side, site) : compile;
+      const [left, right] = [operand(node.left), operand(node.right)];
       return (scope) => operate(node.operator, left(scope), right(scope));
     }
     case 'compare':
@@ -146,6 +148,11 @@ export function lookUp(name: string, scope: Scope): Value {
 /** Even where undefined values are strict, this one prints as nothing. */
 function withoutElse(): Value {
   return new Undefined(() => "an inline 'if' was false and has no 'else'", false);
+}
+
+function compileEscaped(node: Expression, site: Site): Evaluate {
+  const value = compileExpression(node, site);
+  return isMarkedSafe(node) ? value : (scope) => escapeHtml(expectText(value(scope)));
 }
 
 function compileList(nodes: readonly Expression[], site: Site): (scope: Scope) => Value[] {

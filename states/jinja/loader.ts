@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import type { Context } from '../context.ts';
 import { PinchError } from '../errors.ts';
+import { readTemplate } from '../render/template.ts';
 import type { Value } from '../values/value.ts';
 import { Output } from './output.ts';
 import { TemplateObject } from './python/objects.ts';
@@ -82,8 +83,8 @@ export class Loader {
       this.globals.set('tpldir', folder).set('tpldot', folder === '.' ? '' : folder.replaceAll('/', '.'));
     }
     this.globals.set('tplfile', name);
-    const content = this.context.files.read(this.context.saltenv, posix.normalize(path));
-    return content && this.compile(content.toString(), path);
+    const source = readTemplate(this.context, posix.normalize(path));
+    return source && this.compile(source.text, source.file);
   }
 }
 

@@ -4,7 +4,7 @@ import { anything } from '../params.ts';
 import { didYouMean } from '../suggest.ts';
 import type { Dict, Value } from '../values/value.ts';
 import { defined, expectText, toList } from './python/convert.ts';
-import { type Arguments, Callable, Collection, Stream, TemplateObject } from './python/objects.ts';
+import { type Arguments, Callable, Collection, Stream, TemplateObject, Undefined } from './python/objects.ts';
 import type { Session } from './session.ts';
 
 /** The variable `salt`, or with a prefix such as `pillar.`, one module of it. */
@@ -46,6 +46,7 @@ export function callFromTemplate(name: string, { positional, keywords }: Argumen
   // An undefined value may pass only where it is not read, such as a default that turns out not to be needed.
   const toData = (value: Value, param = ''): Value => {
     if (value instanceof Collection || value instanceof Stream) return toList(value);
+    if (value instanceof Undefined && !value.strict) return null;
     return params[param]?.kind === anything && param.startsWith('default') ? value : defined(value);
   };
   const values = positional.map((value, index) => toData(value, names[index]));

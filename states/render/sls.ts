@@ -1,5 +1,4 @@
 // Finds SLS files and runs them through their pipeline of renderers.
-import { isUtf8 } from 'node:buffer';
 import { posix } from 'node:path';
 import type { Context } from '../context.ts';
 import { PinchError } from '../errors.ts';
@@ -12,6 +11,8 @@ import { type Dict, dict, truthy, type Value } from '../values/value.ts';
 import { decryptAll } from './gpg.ts';
 import { rememberTrace, type Trace } from './origin.ts';
 import { explainRendered } from './rendered-error.ts';
+
+export { readTemplate } from './template.ts';
 
 export interface Source {
   readonly text: string;
@@ -70,14 +71,6 @@ function parse(format: 'yaml' | 'json', text: string, source: Source, trace: Tra
     if (!(error instanceof PinchError)) throw error;
     throw explainRendered(error, text, trace, !source.secret);
   }
-}
-
-/** A text file from the tree of `context.saltenv`. */
-export function readTemplate(context: Context, path: string): { text: string; file: string; path: string } | undefined {
-  const bytes = context.files.read(context.saltenv, path);
-  if (!bytes) return undefined;
-  if (!isUtf8(bytes)) throw new PinchError('the file is not saved as UTF-8', { file: path });
-  return { text: new TextDecoder().decode(bytes), file: path, path };
 }
 
 export function findSls(files: FileServer, saltenv: string, name: string): string | undefined {

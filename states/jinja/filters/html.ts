@@ -17,7 +17,6 @@ import {
 import { character } from '../python/format-spec.ts';
 import { Undefined } from '../python/objects.ts';
 import { split } from '../python/strings.ts';
-import type { Expression } from '../syntax/tree.ts';
 
 const ESCAPES: Readonly<Record<string, string>> = {
   '&': '&amp;',
@@ -27,22 +26,12 @@ const ESCAPES: Readonly<Record<string, string>> = {
   "'": '&#39;',
 };
 const ENTITIES: Readonly<Record<string, string>> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'", nbsp: '\xa0' };
-const MARKS_AS_SAFE = /^(?:safe|e|escape|forceescape|json|yaml|xml|python|dict_to_sls_yaml_params)$/;
-const KEEPS_THE_MARK = /^(?:indent|trim|upper|lower|capitalize|center|string)$/;
 const WEB_ADDRESS =
   /^(?:(?:https?:\/\/|www\.)(?:[\w%-]+\.)*(?:[a-z]{2,63}|xn--[\w%]{2,59})|(?:[\w%-]{2,63}\.)+(?:com|net|int|edu|gov|org|info|mil)|https?:\/\/(?:\d{1,3}(?:\.\d{1,3}){3}|\[[\da-f:]+\]))(?::\d{1,5})?(?:[/?#]\S*)?$/i;
 const MAIL_ADDRESS = /^(?:mailto:(\S+@\w[\w.-]*\.\w+)|(?!www\.)([^:]+@\w[\w.-]*\.\w+))$/;
 const MAX_ADDRESS_LENGTH = 2000;
 
-/** Strings carry no mark of being safe, so `escape` and `escaped` go by the filters just before them. */
-export function isMarkedSafe(node: Expression): boolean {
-  return (
-    node.kind === 'filter' &&
-    (MARKS_AS_SAFE.test(node.name) || (KEEPS_THE_MARK.test(node.name) && isMarkedSafe(node.subject)))
-  );
-}
-
-function escapeHtml(value: Value): string {
+export function escapeHtml(value: Value): string {
   return toText(value).replace(/[&<>"']/g, (each) => ESCAPES[each] ?? each);
 }
 

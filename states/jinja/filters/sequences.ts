@@ -122,7 +122,10 @@ export const SEQUENCE_FILTERS: Builtins = {
       if (typeof start === 'string') throw new ArgumentError("it cannot add strings; use 'join'");
       return toList(value)
         .map(attributeReader(path, session))
-        .reduce((total, item) => operate('+', total, item), start);
+        .reduce((total, item) => {
+          session.step();
+          return operate('+', total, item);
+        }, start);
     }),
   ),
   sort: withSession((session) =>

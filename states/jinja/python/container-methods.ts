@@ -3,7 +3,7 @@ import { equals } from '../../values/compare.ts';
 import { repr } from '../../values/print.ts';
 import { type Dict, isDict, Tuple, tuple, type Value } from '../../values/value.ts';
 import { checkItemCount } from '../limits.ts';
-import { ArgumentError, type Builtins, plain, takes, withSession } from './builtin.ts';
+import { ArgumentError, type Builtin, type Builtins, plain, takes, withSession } from './builtin.ts';
 import { decode } from './codecs.ts';
 import { expectInt, expectKey, expectText, isTrue, iterate, toList, unpackItems } from './convert.ts';
 import { type Arguments, Collection } from './objects.ts';
@@ -26,6 +26,14 @@ export function extendList(list: Value[], items: Value): void {
 
 export function pairsOf(dict: Dict): Value[] {
   return Array.from(dict, (pair) => tuple(pair));
+}
+
+/** Each value is read when its turn comes, so a loop sees what its body has changed. */
+function view(name: Collection['typeName'], pick: (key: Value, value: Value) => Value): Builtin<Dict> {
+  function* entries(dict: Dict): Iterable<Value> {
+    for (const key of Array.from(dict.keys())) yield pick(key, dict.get(key) ?? null);
+  }
+  return plain((dict) => new Collection(name, () => entries(dict)));
 }
 
 function indexIn(list: Value[], wanted: Value, start = 0, stop: number = list.length): number {
@@ -73,8 +81,8 @@ export const DICT_METHODS: Builtins<Dict> = {
     return value === undefined ? fallback : value;
   }),
   keys: plain((dict) => new Collection('dict_keys', () => Array.from(dict.keys()))),
-  values: plain((dict) => new Collection('dict_values', () => Array.from(dict.values()))),
-  items: plain((dict) => new Collection('dict_items', () => pairsOf(dict))),
+  values: view('dict_values', (_, value) => value),
+  items: view('dict_items', (key, value) => tuple([key, value])),
   copy: plain((dict) => new Map(dict)),
   fromkeys: takes('iterable value', (_, keys, value = null) => {
     const dict: Dict = new Map();

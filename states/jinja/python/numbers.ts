@@ -13,6 +13,9 @@ export function calculate(operator: Arithmetic, left: Value, right: Value): Valu
   if (a === undefined || b === undefined) return undefined;
   const divides = operator === '/' || operator === '//' || operator === '%';
   if ((divides && b === 0) || (operator === '**' && a === 0 && b < 0)) throw new PinchError('division by zero');
+  if (operator === '/' && (typeof a === 'bigint' || typeof b === 'bigint') && !isFloat(left) && !isFloat(right)) {
+    return float(nearestFloat(BigInt(a), BigInt(b)));
+  }
   if (isFloat(left) || isFloat(right) || operator === '/' || (operator === '**' && b < 0)) {
     return float(calculateFloats(operator, Number(a), Number(b)));
   }
@@ -44,7 +47,11 @@ function power(base: number, exponent: number): number {
   const [top, bottom] = asFraction(Math.abs(base));
   const [over, under] = exponent < 0 ? [bottom, top] : [top, bottom];
   const times = BigInt(Math.abs(exponent));
-  return Math.sign(rough) * Number(`${(over ** times * 10n ** 400n) / under ** times}e-400`);
+  return Math.sign(rough) * nearestFloat(over ** times, under ** times);
+}
+
+function nearestFloat(numerator: bigint, denominator: bigint): number {
+  return Number(`${(numerator * 10n ** 400n) / denominator}e-400`);
 }
 
 /** The exact numerator and denominator of a finite number. */

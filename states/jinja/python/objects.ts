@@ -136,17 +136,21 @@ export class Stream extends TemplateObject {
 export class Collection extends TemplateObject {
   constructor(
     readonly typeName: 'dict_keys' | 'dict_values' | 'dict_items' | 'set' | 'range',
-    readonly items: () => Value[],
+    private readonly source: () => Iterable<Value>,
   ) {
     super();
   }
 
-  get isSetLike(): boolean {
-    return this.typeName !== 'dict_values' && this.typeName !== 'range';
+  override iterate(): Iterable<Value> {
+    return this.source();
   }
 
-  override iterate(): Value[] {
-    return this.items();
+  items(): Value[] {
+    return Array.from(this.source());
+  }
+
+  get isSetLike(): boolean {
+    return this.typeName !== 'dict_values' && this.typeName !== 'range';
   }
 
   override size(): number {

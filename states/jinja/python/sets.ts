@@ -1,22 +1,36 @@
 import { equals, numberOf } from '../../values/compare.ts';
 import { isDict, isInt, Tuple, type Value } from '../../values/value.ts';
+import { walkWithinLimits } from '../limits.ts';
 import { defined, wrongType } from './convert.ts';
 import { Collection } from './objects.ts';
 
-/** Membership by Python's `==`, in constant time for strings and numbers. */
+/** The same for equal values, and seldom for others. */
+function fingerprint(value: Value): string {
+  if (typeof value === 'string') return value;
+  if (Array.isArray(value)) return value.map(fingerprint).join();
+  if (isDict(value)) return Array.from(value, fingerprint).sort().join();
+  return String(Number(numberOf(value)));
+}
+
+/** Membership by Python's `==`, without comparing each pair. */
 class Members {
-  private readonly scalars = new Set<Value>();
-  private readonly others: Value[] = [];
+  private readonly buckets = new Map<string, Value[]>();
 
   add(value: Value): void {
-    const key = numberOf(value) ?? value;
-    if (typeof key === 'object') this.others.push(value);
-    else this.scalars.add(key);
+    const bucket = this.bucketOf(value);
+    if (!bucket.some((other) => equals(other, value))) bucket.push(value);
   }
 
   has(value: Value): boolean {
-    const key = numberOf(value) ?? value;
-    return typeof key === 'object' ? this.others.some((other) => equals(other, value)) : this.scalars.has(key);
+    return this.bucketOf(value).some((other) => equals(other, value));
+  }
+
+  private bucketOf(value: Value): Value[] {
+    if (typeof value === 'object') walkWithinLimits(value);
+    const key = fingerprint(value);
+    const bucket = this.buckets.get(key) ?? [];
+    this.buckets.set(key, bucket);
+    return bucket;
   }
 }
 

@@ -1,4 +1,5 @@
 import { PinchError } from '../../errors.ts';
+import { MAX_DIGITS } from '../../formats/yaml-scalars.ts';
 import { repr } from '../../values/print.ts';
 import { float, int, type Value } from '../../values/value.ts';
 import type { SyntaxOptions } from './options.ts';
@@ -154,6 +155,7 @@ class Lexer {
 
   private word(awaitedBrackets: string[]): void {
     const [text, number, name, string] = this.find(WORD) ?? this.failAtCharacter();
+    if (number && text.length > MAX_DIGITS) this.fail(`a number can have at most ${MAX_DIGITS} digits`);
     if (number) this.push('number', text);
     else if (name) this.push('name', text);
     else if (string) this.push('string', this.unescape(this.withNewlines(text.slice(1, -1))));
