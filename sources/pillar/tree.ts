@@ -137,10 +137,10 @@ export class PillarTree {
       }
       return entries.map((entry) => {
         try {
-          return { ...entry, matches: compileEntry(context, entry) };
+          return { ...entry, matches: compileEntry(context, entry, () => undefined) };
         } catch (error) {
           if (!(error instanceof PinchError) || error instanceof InputUnavailable) throw error;
-          // As in Salt, a malformed target matches nothing and leaves the others working.
+          // As in Salt, a malformed target or word matches nothing and leaves the others working.
           return { ...entry, matches: () => false };
         }
       });

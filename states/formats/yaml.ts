@@ -15,6 +15,7 @@ import {
 import { PinchError } from '../errors.ts';
 import { str } from '../values/print.ts';
 import { type Dict, isDict, isKey, type Key, keyFor, type Value } from '../values/value.ts';
+import { Lines } from './yaml-lines.ts';
 import { tightenYaml } from './yaml-loose.ts';
 import { readBoolean, readFloat, readInteger, readPlainScalar } from './yaml-scalars.ts';
 
@@ -30,9 +31,6 @@ const ABSENT = -1;
 
 type NodeEvent = ScalarEvent | SequenceEvent | MappingEvent;
 
-/** Keys and their lines, alternating: cheap to record, and indexed only when someone asks. */
-const lines = new WeakMap<Dict | Value[], Key[] | Map<Key, Key>>();
-
 /** Its errors never quote a value, since the text may be pillar. */
 export function loadYaml(text: string, file: string, options: YamlOptions = {}): Value {
   const source = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
@@ -41,14 +39,7 @@ export function loadYaml(text: string, file: string, options: YamlOptions = {}):
 
 /** The line of a key or item in a mapping or list that `loadYaml` returned. */
 export function lineOf(container: Dict | Value[], key: Key): number | undefined {
-  let known = lines.get(container);
-  if (Array.isArray(known)) {
-    const index = new Map<Key, Key>();
-    for (let at = 0; at < known.length; at += 2) index.set(known[at] ?? null, known[at + 1] ?? null);
-    lines.set(container, index);
-    known = index;
-  }
-  return known?.get(key) as number | undefined;
+  return Lines.find(container, key);
 }
 
 interface Parsed {
@@ -224,7 +215,7 @@ class Builder {
       places.push(items.length, this.line);
       items.push(this.node(depth));
     }
-    lines.set(items, places);
+    new Lines(items, places);
     return items;
   }
 
@@ -248,7 +239,7 @@ class Builder {
       places.push(key, line);
     }
     if (inherited) entries = this.inherit(inherited, entries);
-    lines.set(entries, places);
+    new Lines(entries, places);
     return entries;
   }
 

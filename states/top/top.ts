@@ -80,10 +80,17 @@ export function readTargets(
 }
 
 /** Throws if the entry's target is malformed. */
-export function compileEntry({ opts }: Context, entry: TopEntry): ReturnType<typeof compileTarget> {
+export function compileEntry(
+  { opts }: Context,
+  entry: TopEntry,
+  onBadWord?: (error: PinchError) => void,
+): ReturnType<typeof compileTarget> {
   const nodegroups = opts.get('nodegroups');
   try {
-    return compileTarget(entry.target, entry.matcher, { nodegroups: isDict(nodegroups) ? nodegroups : undefined });
+    return compileTarget(entry.target, entry.matcher, {
+      nodegroups: isDict(nodegroups) ? nodegroups : undefined,
+      onBadWord,
+    });
   } catch (error) {
     if (!(error instanceof PinchError) || error instanceof InputUnavailable) throw error;
     throw new PinchError(error.reason, entry.location);
