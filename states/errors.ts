@@ -17,6 +17,11 @@ export class PinchError extends Error {
 /** A file or answer that a run needs could not be fetched. It ends the run, which may be tried again. */
 export class InputUnavailable extends PinchError {}
 
+/** Whether an error may be reported and got past. A bug may not, and neither may missing input. */
+export function isReportable(error: unknown): error is PinchError {
+  return error instanceof PinchError && !(error instanceof InputUnavailable);
+}
+
 export function describeLocation({ file, line }: Location): string {
   return line === undefined ? file : `${file}:${line}`;
 }

@@ -32,6 +32,11 @@ export function coreGrains(files: SystemFiles = new SystemFiles(), kernel: Kerne
     saltversion: '3006.0',
     saltversioninfo: [3006, 0],
     pinchversion: version,
+    // Formulas name Python's packages by it. The link tells major and minor without starting a process.
+    pythonversion: /python(\d+)\.(\d+)$/
+      .exec(files.link('/usr/bin/python3') ?? '')
+      ?.slice(1)
+      .map(Number),
   });
 }
 

@@ -1,4 +1,4 @@
-import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from 'node:fs';
 
 /** The files that describe a system. One that is missing or unreadable tells nothing, which is no fault. */
 export class SystemFiles {
@@ -25,6 +25,10 @@ export class SystemFiles {
       const at = line.indexOf(separator);
       return at < 0 ? [] : [[line.slice(0, at).trim(), line.slice(at + 1).trim()]];
     });
+  }
+
+  link(path: string): string | undefined {
+    return this.tryTo(path, (file) => readlinkSync(file));
   }
 
   names(folder: string): string[] {

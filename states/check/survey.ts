@@ -2,7 +2,7 @@
 import { emptyHigh, type High, type Problem } from '../compile/high.ts';
 import { type Include, parseSls } from '../compile/parse.ts';
 import type { Context } from '../context.ts';
-import { InputUnavailable, type Location, PinchError } from '../errors.ts';
+import { isReportable, type Location } from '../errors.ts';
 import { loadYaml } from '../formats/yaml.ts';
 import { locator, rememberTrace } from '../render/origin.ts';
 import { pipelineOf, readTemplate, renderSls, slsNameOf, slsVariables } from '../render/sls.ts';
@@ -36,7 +36,7 @@ export function noting<T>(problems: Problem[], work: () => T): T | undefined {
   try {
     return work();
   } catch (error) {
-    if (!(error instanceof PinchError) || error instanceof InputUnavailable) throw error;
+    if (!isReportable(error)) throw error;
     problems.push({ reason: error.reason.split('\n')[0] ?? '', location: error.location });
     return undefined;
   }

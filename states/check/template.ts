@@ -68,8 +68,9 @@ function functionNamed(node: Node): string | undefined {
   return `${node.owner.name}.${node.name}`;
 }
 
-/** From `'zfs.list' in salt` or `salt['zfs.list'] is defined`: the template copes without it. */
+/** From `'zfs.list' in salt`, `salt['zfs.list'] is defined` or `… | default`: the template copes without it. */
 function functionTestedFor(node: Node): string | undefined {
-  if (node.kind === 'test') return functionNamed(node.subject);
+  if (node.kind === 'test' || (node.kind === 'filter' && /^d(?:efault)?$/.test(node.name)))
+    return functionNamed(node.subject);
   return node.kind === 'compare' && node.rest.some(([, other]) => isSalt(other)) ? textOf(node.first) : undefined;
 }

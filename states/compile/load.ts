@@ -1,6 +1,6 @@
 // Renders SLS files and all that they include.
 import type { Context } from '../context.ts';
-import { InputUnavailable, type Location, PinchError } from '../errors.ts';
+import { isReportable, type Location } from '../errors.ts';
 import type { FileServer } from '../files/file-server.ts';
 import { locator } from '../render/origin.ts';
 import { findSls, listSls, readTemplate, renderSls, slsVariables } from '../render/sls.ts';
@@ -71,7 +71,7 @@ class Loader {
       source = path === undefined ? undefined : readTemplate(context, path);
       data = source ? renderSls(context, source, slsVariables(sls, source.path)) : null;
     } catch (error) {
-      if (!(error instanceof PinchError) || error instanceof InputUnavailable) throw error;
+      if (!isReportable(error)) throw error;
       this.high.problems.push({ reason: error.reason, location: error.location, rendering: key });
       return;
     }

@@ -1,6 +1,6 @@
 // Users' own functions and states: JavaScript files in `_modules/` and `_states/` of the state tree.
 import { type Context, memoize, type Registry } from '../context.ts';
-import { InputUnavailable, PinchError } from '../errors.ts';
+import { isReportable, PinchError } from '../errors.ts';
 import { register } from '../register.ts';
 import { readTemplate } from '../render/sls.ts';
 import { didYouMean } from '../suggest.ts';
@@ -60,7 +60,7 @@ function loadAll(context: Context, modules: readonly CustomModule[], provided: P
       register(context.registry, adoptModule(load(path), file));
       return module;
     } catch (error) {
-      if (!(error instanceof PinchError) || error instanceof InputUnavailable) throw error;
+      if (!isReportable(error)) throw error;
       context.log.error(error.message);
       return { ...module, fault: error };
     }

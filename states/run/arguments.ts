@@ -44,7 +44,7 @@ function strayWarnings({ name, params, extra: meaning }: StateDeclaration, extra
   const warnings: string[] = [];
   for (const key of extra.keys()) {
     // Where any argument has a meaning, only a near miss of a real one is worth a word.
-    const maxEdits = meaning === undefined ? undefined : str(key).length < 8 ? 1 : 2;
+    const maxEdits = meaning === undefined ? undefined : Math.min(Math.floor((str(key).length - 4) / 2), 2);
     const hint = didYouMean(str(key), [...Object.keys(params), ...Object.keys(GLOBAL_ARGUMENTS)], maxEdits);
     if (key === 'fire_event') warnings.push("'fire_event' has no effect: Pinch sends no events from states");
     else if (meaning === undefined) warnings.push(`${name} has no argument '${key}', so it is ignored${hint}`);

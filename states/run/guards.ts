@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { callFunction, callWithStatus } from '../call.ts';
 import type { Context } from '../context.ts';
-import { InputUnavailable, PinchError } from '../errors.ts';
+import { isReportable, PinchError } from '../errors.ts';
 import { str } from '../values/print.ts';
 import { traverse } from '../values/traverse.ts';
 import { type Dict, dict, isDict, truthy, typeName, type Value } from '../values/value.ts';
@@ -43,7 +43,7 @@ function holds(context: Context, low: Dict, entry: Value, ifUnstartable: boolean
   try {
     return succeeds(context, entry, new Map(inherited.map((key) => [key, low.get(key) ?? null])));
   } catch (error) {
-    if (!(error instanceof PinchError) || error instanceof InputUnavailable) throw error;
+    if (!isReportable(error)) throw error;
     warn(`could not run: ${error.message}`);
     return ifUnstartable;
   }

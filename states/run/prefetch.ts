@@ -1,6 +1,6 @@
 import type { Chunk } from '../compile/chunks.ts';
 import type { Context } from '../context.ts';
-import { PinchError } from '../errors.ts';
+import { isReportable } from '../errors.ts';
 import { parseTreeUrl, type TreePlace } from '../files/url.ts';
 import { bind } from '../params.ts';
 import { str } from '../values/print.ts';
@@ -27,7 +27,7 @@ export function announceStates(context: Context, chunks: readonly Chunk[]): void
       declaration?.announce?.(bind(declaration.params, [], chunk.low).args, context);
     } catch (error) {
       // Bad arguments fail the state itself, when its turn comes.
-      if (!(error instanceof PinchError)) throw error;
+      if (!isReportable(error)) throw error;
     }
   }
 }
@@ -44,7 +44,7 @@ function sourcesOf(context: Context, chunk: Chunk): readonly string[] {
     return declaration.sources(bind(declaration.params, [], chunk.low).args);
   } catch (error) {
     // Bad arguments fail the state itself, when its turn comes.
-    if (error instanceof PinchError) return urlsIn(chunk.low);
+    if (isReportable(error)) return urlsIn(chunk.low);
     throw error;
   }
 }

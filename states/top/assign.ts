@@ -1,6 +1,6 @@
 // Which states a device gets: the top files of all environments, merged and matched, and the inventory.
 import type { Context } from '../context.ts';
-import { InputUnavailable, PinchError } from '../errors.ts';
+import { isReportable, PinchError } from '../errors.ts';
 import { str } from '../values/print.ts';
 import { type Dict, isDict, truthy, type Value } from '../values/value.ts';
 import { entryMatches, readTargets, readTop, reasonOf, type TopEntry } from './top.ts';
@@ -131,7 +131,7 @@ function confined({ log }: Context, saltenv: string, read: () => TopEntry[]): To
   try {
     return read().map((entry) => ({ ...entry, items: entry.items.filter(isOwn) }));
   } catch (error) {
-    if (!(error instanceof PinchError) || error instanceof InputUnavailable) throw error;
+    if (!isReportable(error)) throw error;
     log.error(`the top file of the branch '${saltenv}' assigns nothing: ${error.message}`);
     return [];
   }

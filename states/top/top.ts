@@ -1,6 +1,6 @@
 // What the state top file and the pillar top file share: reading with includes, and matching.
 import type { Context } from '../context.ts';
-import { describeLocation, InputUnavailable, type Location, PinchError } from '../errors.ts';
+import { describeLocation, isReportable, type Location, PinchError } from '../errors.ts';
 import { compileTarget } from '../match/target.ts';
 import { matchesThisDevice } from '../match/this-device.ts';
 import { type Locate, locator } from '../render/origin.ts';
@@ -92,7 +92,7 @@ export function compileEntry(
       onBadWord,
     });
   } catch (error) {
-    if (!(error instanceof PinchError) || error instanceof InputUnavailable) throw error;
+    if (!isReportable(error)) throw error;
     throw new PinchError(error.reason, entry.location);
   }
 }

@@ -1,4 +1,5 @@
 import { readdirSync } from 'node:fs';
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { checkPillarTree, checkTree } from '../../states/check/tree-check.ts';
 import { stateTree } from '../support/state-tree.ts';
@@ -105,4 +106,33 @@ test("checks pillar's syntax and top file, and quotes no value", () => {
   const found = lines(checkPillarTree(context));
   expect(found).toEqual([expect.stringMatching(/^a.sls:2: /), expect.stringMatching(/^top.sls:2: .*'b'/)]);
   expect(found.join()).not.toContain('hunter2');
+});
+
+test('a file with CRLF and a byte-order mark gives the same findings', () => {
+  const text = '{% set a = pillar.a %}\nx:\n  zfs.present:\n{% if a %}\n    - a: 1\n{% endif %}\ny:\n  test.nop:\n';
+  const clean = check({ 'a.sls': text });
+  expect(clean).toHaveLength(2);
+  expect(check({ 'a.sls': `\uFEFF${text.replaceAll('\n', '\r\n')}` })).toEqual(clean);
+});
+
+test('a template that renders to sound states on some device raises no alarm, however Jinja is woven in', () => {
+  const line = fc.constantFrom(
+    '    - cwd: /tmp',
+    '    - env: {{ pillar.env | json }}',
+    '    - {{ pillar.key }}: 1',
+    '    {{- pillar.more }}',
+  );
+  const wrap = (text) =>
+    fc.constantFrom(
+      text,
+      `{% if grains.a %}\n${text}\n{% endif %}`,
+      `{%- for a in pillar.b %}\n${text}\n{%- endfor %}`,
+    );
+  const state = fc
+    .array(line.chain(wrap), { maxLength: 3 })
+    .chain((lines) => wrap(['{{ grains.id }}:\n  cmd.run:\n    - name: ls', ...lines].join('\n')));
+  const quiet = (states) => {
+    expect(check({ 'a.sls': states.join('\n') })).toEqual([]);
+  };
+  fc.assert(fc.property(fc.array(state, { maxLength: 3 }), quiet), { seed: 1, numRuns: 100 });
 });

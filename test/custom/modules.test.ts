@@ -1,5 +1,6 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { spawnSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stateTree } from '../support/state-tree.ts';
 
@@ -59,4 +60,24 @@ test("a branch's modules are loaded only for a device that uses the branch", () 
   const tree = { 'dev:_modules/own.js': withFunction("run: () => 'dev'") };
   expect(stateTree(tree).call('own.f').retcode).toBe(1);
   expect(stateTree(tree, { opts: { saltenv: 'dev' } }).call('own.f').value).toBe('dev');
+});
+
+test("the manual's modules pass the type check against the package's types", () => {
+  const { root } = stateTree(examples);
+  const project = join(__dirname, '../..');
+  const packageOf = (name) => dirname(require.resolve(`${name}/package.json`));
+  const tsc = (...args) =>
+    spawnSync(process.execPath, [join(packageOf('typescript'), 'bin/tsc'), ...args], { encoding: 'utf8' });
+  const types = join(root, 'types');
+  const compilerOptions = {
+    ...{ checkJs: true, noEmit: true, strict: true, module: 'preserve', types: ['node'] },
+    typeRoots: [dirname(packageOf('@types/node'))],
+    paths: { pinch: [join(types, 'custom/api.d.ts')] },
+  };
+  writeFileSync(join(root, 'tsconfig.json'), JSON.stringify({ compilerOptions, include: ['base'] }));
+  expect(tsc('-p', join(project, 'packaging/tsconfig.types.json'), '--outDir', types)).toMatchObject({
+    status: 0,
+    stdout: '',
+  });
+  expect(tsc('-p', root)).toMatchObject({ status: 0, stdout: '' });
 });

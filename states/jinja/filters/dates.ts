@@ -72,10 +72,14 @@ function formatTime(format: string, fields: Readonly<Record<string, Field>>): st
   });
 }
 
+export function formatSeconds(format: string, seconds: number): string {
+  return formatTime(format, fieldsOf(seconds));
+}
+
 const strftime = takes('format', (time, format = '%Y-%m-%d') => {
   const seconds = time === null || time === 'now' ? Date.now() / 1000 : parseReal(defined(time));
   if (seconds === undefined) throw new ArgumentError("it takes seconds since 1970, or None or 'now' for the present");
-  return formatTime(expectText(format), fieldsOf(seconds));
+  return formatSeconds(expectText(format), seconds);
 });
 
 export const DATE_FILTERS: Builtins = { strftime, date_format: strftime };

@@ -9,7 +9,7 @@ import {
   type StateContext,
   type StateDeclaration,
 } from '../../declare.ts';
-import { InputUnavailable, PinchError } from '../../errors.ts';
+import { isReportable, PinchError } from '../../errors.ts';
 import { required, text } from '../../params.ts';
 import { didYouMean } from '../../suggest.ts';
 import { str } from '../../values/print.ts';
@@ -79,7 +79,7 @@ function makeCalls(context: StateContext, calls: readonly Call[], older: boolean
       comments.push(failed ? `${fun} failed${older ? '' : `: ${str(value)}`}` : `Called ${fun}`);
       result &&= !failed;
     } catch (error) {
-      if (!(error instanceof PinchError) || error instanceof InputUnavailable) throw error;
+      if (!isReportable(error)) throw error;
       comments.push(`${fun} failed: ${error.message}`);
       result = false;
     }

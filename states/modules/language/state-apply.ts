@@ -3,7 +3,7 @@ import type { High } from '../../compile/high.ts';
 import type { Context } from '../../context.ts';
 import { explainUnknown, loadCustomModules } from '../../custom/load.ts';
 import { defineFunction, type FunctionDeclaration } from '../../declare.ts';
-import { InputUnavailable, PinchError } from '../../errors.ts';
+import { isReportable, PinchError } from '../../errors.ts';
 import { type ArgsOf, anything, optional, required, text } from '../../params.ts';
 import { runStates } from '../../run/runner.ts';
 import { didYouMean } from '../../suggest.ts';
@@ -63,7 +63,7 @@ function runHighstate(outer: Context, args: ArgsOf<typeof highstateParams>, topF
   try {
     assigned = explainTop(context).filter(({ sls }) => args.whitelist?.includes(sls) ?? true);
   } catch (error) {
-    if (!(error instanceof PinchError) || error instanceof InputUnavailable) throw error;
+    if (!isReportable(error)) throw error;
     return noStates(context, `Cannot tell which states to run: ${error.message}`);
   }
   if (assigned.length === 0) return noStates(context, 'No top file or inventory assigns states to this device');

@@ -1,6 +1,7 @@
 // How the device is doing.
 import { loadavg, uptime } from 'node:os';
 import { defineFunction, type Module } from '../../declare.ts';
+import { formatSeconds } from '../../jinja/filters/dates.ts';
 import { defaulted, optional, text } from '../../params.ts';
 import { commandFailure, run } from '../../system/command.ts';
 import { readLines, toLines, words } from '../../system/lines.ts';
@@ -55,6 +56,12 @@ const dfFlags = { args: defaulted(matching("some of df's flags a, h, H, k and l"
 export const status: Module = {
   functions: [
     defineFunction({ name: 'status.uptime', doc: 'The time since the boot.', params: {}, run: describeUptime }),
+    defineFunction({
+      name: 'status.time',
+      doc: "The device's local time.",
+      params: { format: defaulted(text, '%A, %d. %B %Y %I:%M%p', 'As for the `strftime` filter.') },
+      run: ({ format }) => formatSeconds(format, Date.now() / 1000),
+    }),
     defineFunction({
       name: 'status.loadavg',
       doc: 'The load over 1, 5 and 15 minutes.',
