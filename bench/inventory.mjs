@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 // Times a whole inventory in Pinch and in reclass, each from the start of its process to its JSON, and compares them.
-// Usage: inventory.mjs [NODES]    RECLASS is the command to compare with; by default `reclass`.
+// Usage: inventory.mjs [NODES [SETTINGS]]    RECLASS is the command to compare with; by default `reclass`.
+// Each node has five services with SETTINGS further parameters each. The default makes a node about 8 kB of JSON.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
@@ -9,12 +10,18 @@ import { dirname, join } from 'node:path';
 import { bundle, SOURCES, timed } from './load.mjs';
 
 const count = Number(process.argv[2] ?? 1000);
+const settings = Number(process.argv[3] ?? 40);
 const folder = mkdtempSync(join(tmpdir(), 'pinch-bench-'));
 const inventory = join(folder, 'inventory');
 
 function write(path, text) {
   mkdirSync(dirname(join(inventory, path)), { recursive: true });
   writeFileSync(join(inventory, path), text);
+}
+
+function setting(index) {
+  const values = [index, `value-${index}`, '${domain}', '{enabled: true, mode: strict}', '${log:folder}/app.log'];
+  return `    setting_${index}: ${values[index % values.length]}\n`;
 }
 
 function writeInventory() {
@@ -44,7 +51,7 @@ parameters:
     broker: \${site:broker}
     log: \${log}
     limits: {rate: 10, burst: 40}
-`,
+${Array.from({ length: settings }, (_, index) => setting(index)).join('')}`,
     );
     const services = [0, 3, 7, 11, 16].map((step) => `service.app${(n + step) % 20}`);
     write(`classes/role/r${n}.yml`, `classes: [${services}]\nparameters:\n  app${n}: {limits: {rate: ${n}}}\n`);
@@ -83,7 +90,7 @@ try {
       __reclass__: { nodename: name, applications, classes, environment },
     });
   }
-  console.log(`${count} nodes, with equal results`);
+  console.log(`${count} nodes of ${Math.round(cold.result.length / count)} bytes, with equal results`);
   console.log(`reclass --inventory    ${peer.ms} ms`);
   console.log(`Pinch, empty store     ${cold.ms} ms, ${(peer.ms / cold.ms).toFixed(1)} times as fast`);
   console.log(`Pinch, second time     ${warm.ms} ms, ${(peer.ms / warm.ms).toFixed(1)} times as fast`);

@@ -72,6 +72,14 @@ export function entityOf(name: string, data: Dict, file: string): Entity {
   };
 }
 
+/** The parameters that every node has. Its name stays text, whatever it holds. */
+export function automaticEntity(node: string, environment: string): Entity {
+  const name: Dict = new Map().set('full', node).set('short', node.split('.', 1)[0]);
+  const written: Dict = new Map().set('_reclass_', new Map().set('name', name).set('environment', environment));
+  const file = 'automatic_parameters';
+  return { file, classes: [], applications: [], removed: [], parameters: written, exports: new Map(), written };
+}
+
 /** Each leading dot goes up one level from the name of the class that says it. */
 function absoluteName(used: string, user: string): string {
   const dots = used.search(/[^.]|$/);

@@ -2,33 +2,24 @@
 import { InputUnavailable, PinchError } from '../../states/errors.ts';
 import type { FileServer } from '../../states/files/file-server.ts';
 import { didYouMean } from '../../states/suggest.ts';
-import { regexMatch } from '../../states/text/regex.ts';
+
 import { equals } from '../../states/values/compare.ts';
 import { repr, str } from '../../states/values/print.ts';
 import { type Dict, dict, truthy, type Value } from '../../states/values/value.ts';
 import { remembered } from '../cache.ts';
-import { type ClassUse, type Entity, entityOf } from './entity.ts';
+import { ClassMerger, type Merged } from './classes.ts';
+import { automaticEntity, type Entity, entityOf } from './entity.ts';
 import { mappedClasses } from './mappings.ts';
 import type { ReclassOptions } from './options.ts';
-import { type Branch, mergeBranches, parseText } from './parameters.ts';
+
 import type { Query } from './query.ts';
-import { hasMarks } from './references.ts';
+
 import { MissingReference, Resolver } from './resolve.ts';
 import { className, EntityFolder, nodeNamer } from './storage.ts';
 
-const DEEPEST_CLASS = 100;
-
-/** What has been merged so far. */
-interface Merged {
-  readonly classes: Set<string>;
-  readonly applications: Set<string>;
-  parameters: Branch;
-  exports: Branch;
-}
-
-interface MergedNode extends Merged {
+interface MergedNode {
   readonly environment: string;
-  readonly entities: readonly Entity[];
+  readonly merged: Merged;
   readonly resolver: Resolver;
 }
 
@@ -43,25 +34,9 @@ export interface InventoryNode {
   readonly entities: readonly Entity[];
 }
 
-function nothingMerged(): Merged {
-  return { classes: new Set(), applications: new Set(), parameters: new Map(), exports: new Map() };
-}
-
-function mergeOnto(
-  base: Merged,
-  over: Pick<Merged, 'parameters' | 'exports'>,
-  classes: Iterable<string>,
-  applications: Iterable<string>,
-): void {
-  for (const name of classes) base.classes.add(name);
-  for (const name of applications) base.applications.add(name);
-  base.parameters = mergeBranches(base.parameters, over.parameters, '');
-  base.exports = mergeBranches(base.exports, over.exports, '');
-}
-
 export class Inventory {
   private readonly nodes: EntityFolder;
-  private readonly classes: EntityFolder;
+  private readonly merger: ClassMerger;
   /** The nodes that queries have looked at. */
   private readonly queried = new Map<string, MergedNode>();
   private readonly answers = new Map<string, Value>();
@@ -71,7 +46,7 @@ export class Inventory {
     private readonly options: ReclassOptions,
   ) {
     this.nodes = new EntityFolder(trees, options.nodes_uri, nodeNamer(options.compose_node_name));
-    this.classes = new EntityFolder(trees, options.classes_uri, className);
+    this.merger = new ClassMerger(new EntityFolder(trees, options.classes_uri, className), options);
   }
 
   names(): string[] {
@@ -84,15 +59,15 @@ export class Inventory {
 
   /** `given` is merged before the node's classes. */
   node(name: string, given?: Dict): InventoryNode {
-    const merged = (given ? undefined : this.queried.get(name)) ?? this.merge(name, given);
-    const { environment, entities, resolver } = merged;
+    const { environment, merged, resolver } = (given ? undefined : this.queried.get(name)) ?? this.merge(name, given);
+    resolver.resetWork();
     return {
       environment,
       classes: [...merged.classes],
       applications: [...merged.applications],
       parameters: resolver.value(merged.parameters) as Dict,
       exports: resolver.value(merged.exports) as Dict,
-      entities,
+      entities: merged.entities,
     };
   }
 
@@ -109,75 +84,34 @@ export class Inventory {
   }
 
   /** What comes before the node's own classes. */
-  private preamble(name: string, given: Dict | undefined): Entity[] {
+  private preamble(name: string, environment: string, given: Dict | undefined): Entity[] {
     const { options } = this;
-    const matched = options.class_mappings_match_path ? (this.nodes.stem(name) ?? name) : name;
-    const automatic = dict({
-      name: dict({ full: name, short: name.split('.')[0] }),
-      environment: this.environmentOf(name),
-    });
-    const scalars = str(options.scalar_parameters);
-    const parts = {
-      class_mappings:
-        options.class_mappings.length > 0 && dict({ classes: mappedClasses(options.class_mappings, matched) }),
-      pillar: given && dict({ parameters: given }),
-      automatic_parameters: options.automatic_parameters && dict({ parameters: dict({ _reclass_: automatic }) }),
-      scalar_parameters:
-        truthy(options.scalar_parameters) &&
-        dict({ parameters: dict({ [scalars]: this.entity(name).written.get(scalars) ?? dict() }) }),
-    };
-    return Object.entries(parts).flatMap(([source, data]) => (data ? [entityOf('', data, source)] : []));
+    const entities: Entity[] = [];
+    const add = (source: string, data: Record<string, Value>): void =>
+      void entities.push(entityOf('', dict(data), source));
+    if (options.class_mappings.length > 0) {
+      const matched = options.class_mappings_match_path ? (this.nodes.stem(name) ?? name) : name;
+      add('class_mappings', { classes: mappedClasses(options.class_mappings, matched) });
+    }
+    if (given) add('pillar', { parameters: given });
+    if (options.automatic_parameters) entities.push(automaticEntity(name, environment));
+    if (truthy(options.scalar_parameters)) {
+      const key = str(options.scalar_parameters);
+      add('scalar_parameters', { parameters: dict({ [key]: this.entity(name).written.get(key) ?? dict() }) });
+    }
+    return entities;
   }
 
   private merge(name: string, given?: Dict): MergedNode {
     const environment = this.environmentOf(name);
-    const entities: Entity[] = [];
-    const seen = new Set<string>();
-    const whole = nothingMerged();
-    const resolverOf = ({ parameters }: Merged): Resolver =>
+    const resolverOf = ({ parameters, entities }: Merged): Resolver =>
       new Resolver(parameters, {
         options: this.options,
         entities,
-        ask: (...question) => this.ask(environment, ...question),
+        ask: (query, against) => this.ask(environment, query, against),
       });
-
-    const add = (entity: Entity, base: Merged, above: readonly string[]): Merged => {
-      for (const use of entity.classes) {
-        const used = hasMarks(use.name) ? resolveName(use, [resolverOf(base), resolverOf(whole)]) : use.name;
-        const inner = seen.has(used) ? undefined : this.findClass(used, use, above);
-        if (!inner) continue;
-        const descent = add(inner, nothingMerged(), [...above, used]);
-        mergeOnto(base, descent, descent.classes, descent.applications);
-        seen.add(used);
-      }
-      for (const application of entity.removed) base.applications.delete(application);
-      mergeOnto(
-        base,
-        entity,
-        entity.classes.map((use) => use.name),
-        entity.applications,
-      );
-      entities.push(entity);
-      return base;
-    };
-
-    for (const entity of [...this.preamble(name, given), this.entity(name)]) add(entity, whole, []);
-    return { ...whole, environment, entities, resolver: resolverOf(whole) };
-  }
-
-  private findClass(name: string, { location }: ClassUse, above: readonly string[]): Entity | undefined {
-    if (above.includes(name)) {
-      throw new PinchError(
-        `classes form a loop: ${[...above.slice(above.indexOf(name)), name].join(' -> ')}`,
-        location,
-      );
-    }
-    if (above.length >= DEEPEST_CLASS) throw new PinchError(`classes nest more than ${DEEPEST_CLASS} deep`, location);
-    const entity = this.classes.get(name);
-    const { ignore_class_notfound: ignores, ignore_class_notfound_regexp: patterns } = this.options;
-    if (entity || (ignores && regexMatch(patterns.join('|'), name))) return entity;
-    const hint = didYouMean(name, this.classes.names());
-    throw new PinchError(`the class '${name}' is not in ${this.classes.folder}${hint}`, location);
+    const merged = this.merger.merge([...this.preamble(name, environment, given), this.entity(name)], resolverOf);
+    return { environment, merged, resolver: resolverOf(merged) };
   }
 
   /** Nodes that ask the same question share the answer. */
@@ -201,11 +135,12 @@ export class Inventory {
   private askNode(name: string, scope: string | null, query: Query, against: readonly Value[]): Value | undefined {
     if (this.options.inventory_ignore_failed_node && !this.isReadable(name)) return undefined;
     if (scope !== null && this.environmentOf(name) !== scope) return undefined;
-    const { resolver, exports } = remembered(this.queried, name, () => this.merge(name));
+    const { resolver, merged } = remembered(this.queried, name, () => this.merge(name));
+    resolver.resetWork();
     const lenient = query.ignoreErrors || this.options.inventory_ignore_failed_render;
     const exported = (keys: readonly string[]): Value | undefined => {
       try {
-        const found = resolver.find(exports, keys);
+        const found = resolver.find(merged.exports, keys);
         return found === undefined ? undefined : resolver.value(found, lenient);
       } catch (error) {
         if (lenient && error instanceof MissingReference) return undefined;
@@ -229,18 +164,6 @@ export class Inventory {
       return false;
     }
   }
-}
-
-/** A class name sees the classes listed before it, and then all that the node has merged so far. */
-function resolveName({ name, location }: ClassUse, resolvers: readonly Resolver[]): string {
-  for (const resolver of resolvers) {
-    try {
-      return str(resolver.value(parseText(name, 'classes', location)));
-    } catch (error) {
-      if (!(error instanceof MissingReference)) throw error;
-    }
-  }
-  throw new PinchError(`the class name '${name}' refers to a parameter that no earlier class defines`, location);
 }
 
 /** A node as pillar, in the shape of reclass's Salt adapter. */

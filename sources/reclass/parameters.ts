@@ -36,7 +36,7 @@ export class Layers {
   ) {}
 }
 
-export function childKey(path: string, key: Key): string {
+function childKey(path: string, key: Key): string {
   return path === '' ? str(key) : `${path}:${str(key)}`;
 }
 
@@ -91,7 +91,7 @@ export function mergeBranches(base: Branch, over: Branch, path: string): Branch 
   if (over.size === 0) return base;
   if (base.size === 0) return over;
   const result = new Map(base);
-  for (const [key, value] of over) put(result, key, value, path);
+  over.forEach((value, key) => void put(result, key, value, path));
   return result;
 }
 
@@ -99,10 +99,10 @@ function put(target: Branch, key: Key, value: Parameter, path: string): void {
   const old = target.get(key);
   if (old === undefined) target.set(key, value);
   else if (old instanceof Map && value instanceof Map) target.set(key, mergeBranches(old, value, childKey(path, key)));
-  else target.set(key, new Layers([...layersOf(old), ...layersOf(value)], childKey(path, key)));
+  else target.set(key, new Layers(layersOf(old).concat(layersOf(value)), childKey(path, key)));
 }
 
-export function layersOf(parameter: Parameter): readonly Layer[] {
+function layersOf(parameter: Parameter): readonly Layer[] {
   return parameter instanceof Layers ? parameter.layers : [{ value: parameter }];
 }
 

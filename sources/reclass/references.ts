@@ -3,7 +3,20 @@ import { PinchError } from '../../states/errors.ts';
 
 const MOST_NESTING = 32;
 
-export type PathPart = string | { readonly reference: readonly PathPart[] };
+export class Reference {
+  /** Its path, unless that holds references too. */
+  readonly keys: readonly string[] | undefined;
+
+  constructor(readonly parts: readonly PathPart[]) {
+    this.keys = parts.every((part) => typeof part === 'string') ? splitPath(parts.join('')) : undefined;
+  }
+
+  toString(): string {
+    return `\${${this.parts.join('')}}`;
+  }
+}
+
+export type PathPart = string | Reference;
 export type Part = PathPart | { readonly query: string };
 
 // An escape is a backslash before a mark, and two backslashes there are one.
@@ -39,7 +52,7 @@ export function parseParts(text: string): Part[] {
     if (text[position] !== '}') throw malformed("a reference lacks its closing '}'");
     if (inner.length === 0) throw malformed('a reference is empty');
     position += 1;
-    return { reference: inner };
+    return new Reference(inner);
   }
 
   function literal(pattern: RegExp): string | undefined {

@@ -1,7 +1,7 @@
 // Resolves the references of one node, each when it is first needed.
 import { describeLocation, PinchError } from '../../states/errors.ts';
 import { str } from '../../states/values/print.ts';
-import { type Dict, isDict, type Value } from '../../states/values/value.ts';
+import type { Dict, Value } from '../../states/values/value.ts';
 import { type Entity, originsIn } from './entity.ts';
 import type { ReclassOptions } from './options.ts';
 import {
@@ -16,22 +16,23 @@ import {
   Template,
 } from './parameters.ts';
 import type { Query } from './query.ts';
-import { type PathPart, splitPath } from './references.ts';
+import { Reference, splitPath } from './references.ts';
 
 const LONGEST_CHAIN = 250;
-const DEEPEST_VALUE = 200;
-/** Values plus characters in one parameter. References that repeat each other can double it at every step. */
-const LARGEST_VALUE = 20_000_000;
+/** Values plus characters that one node's references may bring. References that repeat each other multiply them. */
+const MOST_WORK = 20_000_000;
 
+type Pending = Template | Layers;
 /** A parameter whose top is known, though references may remain inside it. */
-type Open = Exclude<Parameter, Template | Layers>;
+type Open = Exclude<Parameter, Pending>;
 
 export class MissingReference extends PinchError {
   constructor(
     readonly template: Template,
-    path: string,
+    reference: Reference,
   ) {
-    super(`'${template.path}' refers to \${${path}}, which is not defined`, template.location);
+    // It is named as it is written, because its inner references may stand for secrets.
+    super(`'${template.path}' refers to ${reference}, which is not defined`, template.location);
   }
 }
 
@@ -43,12 +44,8 @@ export interface Surroundings {
   ask(query: Query, against: readonly Value[]): Value;
 }
 
-/** The size of each mapping and list that is known to hold no references. All nodes share those of their classes. */
-const finishedSizes = new WeakMap<object, number>();
-
-function sizeOf(value: Value): number {
-  if (typeof value === 'string') return value.length + 1;
-  return typeof value === 'object' && value !== null ? (finishedSizes.get(value) ?? 1) : 1;
+function isPending(parameter: Parameter | undefined): parameter is Pending {
+  return parameter instanceof Template || parameter instanceof Layers;
 }
 
 function kindOf(value: Open): 'a mapping' | 'a list' | 'a scalar' {
@@ -56,11 +53,11 @@ function kindOf(value: Open): 'a mapping' | 'a list' | 'a scalar' {
 }
 
 export class Resolver {
-  private readonly opened = new Map<Template | Layers, Open>();
-  private readonly finished = new Map<object, Value>();
+  private readonly opened = new Map<Pending, Open>();
   /** What is being worked out, outermost first. */
-  private readonly opening: (Template | Layers)[] = [];
-  private readonly finishing: (Template | Layers)[] = [];
+  private readonly opening: Pending[] = [];
+  private readonly filling: Pending[] = [];
+  private work = 0;
 
   constructor(
     private readonly parameters: Branch,
@@ -71,130 +68,136 @@ export class Resolver {
    * The value with every reference resolved. It shares whatever held none.
    * With `dropMissing`, keys whose reference is not defined are left out.
    */
-  value(parameter: Parameter, dropMissing = false, depth = 0): Value {
-    if (parameter instanceof Template || parameter instanceof Layers) {
-      const open = this.open(parameter);
-      if (typeof open !== 'object' || open === null) return open;
-      if (depth > DEEPEST_VALUE)
-        throw new PinchError(`references nest '${parameter.path}' more than ${DEEPEST_VALUE} deep`);
-      return this.within(this.finishing, parameter, () => this.value(open, dropMissing, depth));
+  value(parameter: Parameter, dropMissing = false): Value {
+    if (!isPending(parameter)) return this.fill(parameter, dropMissing);
+    const open = this.open(parameter);
+    if (typeof open !== 'object' || open === null) return open;
+    enter(this.filling, parameter);
+    try {
+      return this.fill(open, dropMissing);
+    } finally {
+      this.filling.pop();
     }
-    if (!(parameter instanceof Map || Array.isArray(parameter))) return parameter;
-    if (finishedSizes.has(parameter)) return parameter as Value;
-    return this.finished.get(parameter) ?? this.finish(parameter, dropMissing, depth + 1);
+  }
+
+  /** Starts the count of work afresh, for a resolver that is asked many times. */
+  resetWork(): void {
+    if (this.filling.length + this.opening.length === 0) this.work = 0;
   }
 
   /** The parameter at a path below `start`. As in reclass, a path can lead through a list but not end in one. */
   find(start: Branch, keys: readonly string[]): Parameter | undefined {
     let found: Parameter | undefined = start;
-    for (const [index, key] of keys.entries()) {
-      const container: Open | undefined = found === undefined ? undefined : this.open(found);
-      const isIndex = index < keys.length - 1 && /^-?\d+$/.test(key);
-      if (Array.isArray(container) && isIndex) found = container.at(Number(key));
-      else found = container instanceof Map ? container.get(key) : undefined;
+    let left = keys.length;
+    for (const key of keys) {
+      const container: Open | undefined = isPending(found) ? this.open(found) : found;
+      left -= 1;
+      if (container instanceof Map) found = container.get(key);
+      else found = Array.isArray(container) && left > 0 && /^-?\d+$/.test(key) ? container.at(Number(key)) : undefined;
     }
     return found;
   }
 
-  private finish(container: Branch | Parameter[], dropMissing: boolean, depth: number): Value {
-    const result: Dict | Value[] = container instanceof Map ? new Map() : [];
-    let [size, changed] = [1, false];
-    for (const [key, item] of container.entries()) {
-      try {
-        const value = this.value(item, dropMissing, depth);
-        if (isDict(result)) result.set(key, value);
-        else result.push(value);
-        size += sizeOf(value);
-        changed ||= value !== item;
-      } catch (error) {
-        if (!(dropMissing && error instanceof MissingReference)) throw error;
-        changed = true;
-      }
-    }
-    this.checkSize(size, this.finishing.at(-1)?.path ?? 'parameters');
-    const value = changed ? result : (container as Dict | Value[]);
-    finishedSizes.set(value, size);
-    if (changed && !dropMissing) this.finished.set(container, value);
-    return value;
+  private fill(open: Open, dropMissing: boolean): Value {
+    if (open instanceof Map) return this.fillBranch(open, dropMissing);
+    if (!Array.isArray(open)) return open;
+    const items = open.map((item) => this.child(item, dropMissing));
+    return items.every((item, index) => item === open[index])
+      ? (open as Value[])
+      : items.filter((item) => item !== undefined);
   }
 
-  private checkSize(size: number, path: string): void {
-    if (size > LARGEST_VALUE) throw new PinchError(`'${path}' grows beyond ${LARGEST_VALUE} values and characters`);
+  private fillBranch(branch: Branch, dropMissing: boolean): Dict {
+    let result = branch;
+    branch.forEach((item, key) => {
+      const value = this.child(item, dropMissing);
+      if (value === item) return;
+      if (result === branch) result = new Map(branch);
+      if (value === undefined) result.delete(key);
+      else result.set(key, value);
+    });
+    return result as Dict;
+  }
+
+  private child(item: Parameter, dropMissing: boolean): Value | undefined {
+    this.spend(typeof item === 'string' ? item.length + 1 : 1);
+    if (typeof item !== 'object') return item;
+    try {
+      const value = this.value(item, dropMissing);
+      if (typeof value === 'string') this.spend(value.length);
+      return value;
+    } catch (error) {
+      if (dropMissing && error instanceof MissingReference) return undefined;
+      throw error;
+    }
+  }
+
+  private spend(amount: number): void {
+    this.work += amount;
+    if (this.work <= MOST_WORK) return;
+    const path = (this.filling[0] ?? this.opening[0])?.path ?? 'parameters';
+    throw new PinchError(`with '${path}', the node grows beyond ${MOST_WORK} values and characters`);
   }
 
   private open(parameter: Parameter): Open {
-    if (!(parameter instanceof Template || parameter instanceof Layers)) return parameter;
-    let open = this.opened.get(parameter);
-    if (open === undefined) {
-      open = this.within(this.opening, parameter, () =>
-        parameter instanceof Template ? this.expand(parameter) : this.flatten(parameter),
-      );
-      this.opened.set(parameter, open);
-    }
-    return open;
-  }
-
-  private within<T>(chain: (Template | Layers)[], parameter: Template | Layers, work: () => T): T {
-    if (chain.includes(parameter) || chain.length > LONGEST_CHAIN) {
-      const loop = chain.slice(Math.max(0, chain.indexOf(parameter)));
-      const paths = [...new Set(loop.map(({ path }) => path))];
-      const problem = chain.includes(parameter)
-        ? `references form a loop: ${[...paths, paths[0]].join(' -> ')}`
-        : `'${paths[0]}' starts a chain of more than ${LONGEST_CHAIN} references`;
-      throw new PinchError(problem, loop.find((each) => each instanceof Template)?.location);
-    }
-    chain.push(parameter);
+    if (!isPending(parameter)) return parameter;
+    const known = this.opened.get(parameter);
+    if (known !== undefined) return known;
+    enter(this.opening, parameter);
     try {
-      return work();
+      const open = parameter instanceof Template ? this.expand(parameter) : this.flatten(parameter);
+      this.opened.set(parameter, open);
+      return open;
     } finally {
-      chain.pop();
+      this.opening.pop();
     }
   }
 
   /** A reference that stands alone keeps its type. */
   private expand(template: Template): Open {
-    const [first] = template.pieces;
-    if (first !== undefined && template.pieces.length === 1) return this.piece(first, template);
-    return this.join(template.pieces, template);
+    const { pieces } = template;
+    return pieces.length === 1 ? this.piece(pieces[0] ?? '', template) : this.join(pieces, template);
   }
 
   private join(pieces: readonly Piece[], template: Template): string {
     let text = '';
     for (const piece of pieces) {
-      text += str(this.value(this.piece(piece, template)));
-      this.checkSize(text.length, template.path);
+      const added = typeof piece === 'string' ? piece : str(this.value(this.piece(piece, template)));
+      this.spend(added.length);
+      text += added;
     }
     return text;
   }
 
   private piece(piece: Piece, template: Template): Open {
     if (typeof piece === 'string') return piece;
-    if ('reference' in piece) return this.follow(piece.reference, template);
-    const against = piece.tests.map((test) =>
-      'own' in test.against ? this.value(this.follow([test.against.own], template)) : test.against.literal,
+    if (piece instanceof Reference) return this.follow(piece, template);
+    const against = piece.tests.map(({ against: other }) =>
+      'own' in other ? this.value(this.follow(new Reference([other.own]), template)) : other.literal,
     );
-    if (against.includes(null))
+    if (against.includes(null)) {
       throw new PinchError(`the query in '${template.path}' compares with null`, template.location);
+    }
     return this.surroundings.ask(piece, against);
   }
 
-  private follow(pieces: readonly PathPart[], template: Template): Open {
-    const found = this.find(this.parameters, splitPath(this.join(pieces, template)));
-    // The path is named as it is written, because its inner references may stand for secrets.
-    if (found === undefined) throw new MissingReference(template, spell(pieces));
+  private follow(reference: Reference, template: Template): Open {
+    const found = this.find(this.parameters, reference.keys ?? splitPath(this.join(reference.parts, template)));
+    if (found === undefined) throw new MissingReference(template, reference);
     return this.open(found);
   }
 
   private flatten({ layers, path }: Layers): Open {
     const { options } = this.surroundings;
     let result: Open = null;
-    let [isConstant, forgiven]: [boolean, MissingReference?] = [false];
-    for (const [index, layer] of layers.entries()) {
+    let isConstant = false;
+    let forgiven: MissingReference | undefined;
+    for (const layer of layers) {
       let value: Open = null;
       try {
         value = this.layer(layer, layers.length);
       } catch (error) {
-        const replaced = index < layers.length - 1 && kindOf(result) === 'a scalar';
+        const replaced = layer !== layers.at(-1) && kindOf(result) === 'a scalar';
         const isOwn = error instanceof MissingReference && error.template === layer.value;
         if (!(isOwn && replaced && options.ignore_overwritten_missing_references)) throw error;
         forgiven = error;
@@ -218,7 +221,7 @@ export class Resolver {
     if (base instanceof Map && over instanceof Map)
       return mergeBranches(readKeys(base, path), readKeys(over, path), path);
     if (Array.isArray(base) && Array.isArray(over)) {
-      this.checkSize(base.length + over.length, path);
+      this.spend(base.length + over.length);
       return base.concat(over);
     }
     const { options } = this.surroundings;
@@ -240,6 +243,16 @@ export class Resolver {
   }
 }
 
-function spell(parts: readonly PathPart[]): string {
-  return parts.map((part) => (typeof part === 'string' ? part : `\${${spell(part.reference)}}`)).join('');
+function enter(chain: Pending[], parameter: Pending): void {
+  const repeated = chain.indexOf(parameter);
+  if (repeated < 0 && chain.push(parameter) <= LONGEST_CHAIN) return;
+  const loop = chain.slice(Math.max(0, repeated));
+  const paths = [...new Set(loop.map(({ path }) => path))];
+  if (repeated < 0) chain.pop();
+  throw new PinchError(
+    repeated < 0
+      ? `'${paths[0]}' starts a chain of more than ${LONGEST_CHAIN} references`
+      : `references form a loop: ${[...paths, paths[0]].join(' -> ')}`,
+    loop.find((each) => each instanceof Template)?.location,
+  );
 }

@@ -1,7 +1,11 @@
 import { posix } from 'node:path';
 
+/** No name in it is empty or starts with a dot. */
+const PLAIN = /^[^./\0][^/\0]*(?:\/[^./\0][^/\0]*)*$/;
+
 /** A path within a tree, without `.`, `..` or spare slashes; `''` is the root. `undefined` if it leaves the tree. */
 export function treePath(path: string): string | undefined {
+  if (PLAIN.test(path)) return path;
   if (path.startsWith('/') || path.includes('\0')) return undefined;
   const clean = posix.normalize(path).replace(/\/$/, '');
   if (clean === '.') return '';
