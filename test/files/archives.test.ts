@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { scratchDevice } from '../support/scratch-device.ts';
+import { scratchDevice } from '../support/file-states.ts';
 
 /** `script` makes the archive `a` out of the folder `app`. */
 function deviceWithArchive(script: string) {

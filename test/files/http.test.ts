@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { sha256 } from '../../states/files/hash.ts';
 import { httpRequest } from '../../states/system/http.ts';
-import { scratchDevice } from '../support/scratch-device.ts';
+import { scratchDevice } from '../support/file-states.ts';
 
 async function serve(folder: string, scheme = 'http') {
   const server = spawn(process.execPath, [join(__dirname, '../support/file-host.cjs'), folder, scheme]);

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { decodeText, encodeText } from '../../states/system/text-file.ts';
-import { scratchDevice } from '../support/scratch-device.ts';
+import { scratchDevice } from '../support/file-states.ts';
 
 describe('changes have the shape that Salt gives', () => {
   test('file.managed', () => {

@@ -1,33 +1,49 @@
-// Applies one file state at a time in a scratch folder.
-import { execFileSync } from 'node:child_process';
-import { chmodSync, mkdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { runJob } from '../../states/run/job.ts';
-import { toPlain, unpackDict } from '../../states/values/pack.ts';
-import { stateTree } from './state-tree.ts';
+// A config folder with its own root_dir and state tree, and the built commands to run on it.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { onTestFinished } from 'vitest';
 
-export function scratchDevice(tree: Record<string, string> = {}) {
-  const { root, context, call } = stateTree(tree);
-  const work = join(root, 'work');
-  chmodSync(root, 0o755);
-  for (const folder of ['work', 'base']) mkdirSync(join(root, folder), { recursive: true });
-  const announced: string[] = [];
-  context.host.beforeChange = (path) => announced.push(path.replace(`${work}/`, ''));
-
-  /** `name` is relative to the work folder, which the result calls `@`. */
-  function state(fun: string, name: string, args = {}) {
-    const job = runJob(context, 'state.single', [fun], unpackDict({ name: join(work, name), ...args }));
-    return Object.values(JSON.parse(JSON.stringify(toPlain(job.return)).replaceAll(work, '@')))[0];
-  }
-
-  return {
-    work,
-    announced,
-    call,
-    state,
-    read: (name: string) => readFileSync(join(work, name), 'latin1'),
-    /** Runs in the work folder; the tree is `../base`. */
-    sh: (script: string) =>
-      execFileSync('bash', ['-ec', `umask 022; ${script}`], { cwd: work, encoding: 'utf8' }).trim(),
+/** `@ROOT@` in a file stands for the scratch folder. */
+export function scratchFolder(files: Record<string, string> = {}) {
+  const root = mkdtempSync(join(tmpdir(), 'pinch-'));
+  onTestFinished(() => rmSync(root, { recursive: true, force: true }));
+  const write = (path: string, text: string) => {
+    mkdirSync(dirname(join(root, path)), { recursive: true });
+    writeFileSync(join(root, path), text.replaceAll('@ROOT@', root));
   };
+  for (const [path, text] of Object.entries(files)) write(path, text);
+  return { root, write };
+}
+
+export function startCommand(name: string, args: string[], input = '') {
+  const child = spawn(process.execPath, [resolve(`dist/${name}.js`), ...args]);
+  child.stdin.end(input);
+  const seen = { stdout: '', stderr: '' };
+  for (const stream of ['stdout', 'stderr']) {
+    child[stream].setEncoding('utf8').on('data', (text) => {
+      seen[stream] += text;
+    });
+  }
+  return { child, seen, ended: once(child, 'close').then(([status]) => ({ status, ...seen })) };
+}
+
+export function command(name: string, args: string[], input = '') {
+  return startCommand(name, args, input).ended;
+}
+
+const MINION = `id: pi-1
+root_dir: @ROOT@/run
+file_roots: {base: [@ROOT@/states]}
+pillar_roots: {base: [@ROOT@/pillar]}
+`;
+
+export function scratchDevice(files: Record<string, string> = {}) {
+  const folder = scratchFolder({ 'etc/minion': MINION, ...files });
+  const start = (...args: string[]) => startCommand('pinch-call', ['-c', `${folder.root}/etc`, '--local', ...args]);
+  const call = (...args: string[]) => start(...args).ended;
+  const value = async (...args: string[]) => JSON.parse((await call('--out=json', ...args)).stdout).local;
+  return { ...folder, start, call, value };
 }
