@@ -44,7 +44,7 @@ describe('pkg', () => {
   test('follows versions, patterns and conditions, up and down', async () => {
     const versionAfter = async (version: string) => {
       const [state] = await converge(box, `pinned: {pkg.installed: [version: "${version}"]}`);
-      return (state?.changes.pinned as { new: string }).new;
+      return state.changes.pinned.new;
     };
     expect(await versionAfter('1.5-1')).toBe('1:1.5-1');
     expect(await versionAfter('1.0*')).toBe('1:1.0-1');

@@ -2,7 +2,7 @@ import { defineFunction, defineState, type Module, type Outcome, type Pending, t
 import { PinchError } from '../../errors.ts';
 import { integer, required, text } from '../../params.ts';
 import { run, runOrFail } from '../../system/command.ts';
-import { type Dict, dict } from '../../values/value.ts';
+import { type Dict, dict, isDict } from '../../values/value.ts';
 
 const name = required(text, 'The group, such as `editor`.');
 const path = required(text, 'The program.');
@@ -37,13 +37,14 @@ function update(verb: string, ...words: (string | number)[]): string {
   return runOrFail(['update-alternatives', `--${verb}`, ...words.map(String)]).trimEnd();
 }
 
-function pending(subject: string, done: string, changes: Dict, work: () => void): Pending {
+/** `work` may return changes that say more than the predicted ones. */
+function pending(subject: string, done: string, changes: Dict, work: () => Dict | string): Pending {
   return {
     comment: `${subject} would be ${done}`,
     changes,
     apply(): Outcome {
-      work();
-      return { comment: `${subject} was ${done}` };
+      const made = work();
+      return { comment: `${subject} was ${done}`, changes: isDict(made) ? made : changes };
     },
   };
 }
@@ -69,7 +70,10 @@ export const alternativesModule: Module = {
       params: { name, path },
       check({ name, path }): Plan {
         if (!groupOf(name).priorities.has(path)) return { comment: `${path} is not an alternative for ${name}` };
-        return pending(path, `removed from ${name}`, dict({ path }), () => update('remove', name, path));
+        return pending(path, `removed from ${name}`, dict({ path }), () => {
+          update('remove', name, path);
+          return dict({ path: groupOf(name).current ?? path });
+        });
       },
     }),
     defineState({
@@ -91,7 +95,9 @@ export const alternativesModule: Module = {
       params: { name },
       check({ name }): Plan {
         if (groupOf(name).automatic) return { comment: `${name} is already in automatic mode` };
-        return pending(name, 'put in automatic mode', dict({ result: 'auto' }), () => update('auto', name));
+        return pending(name, 'put in automatic mode', dict({ result: 'auto' }), () =>
+          dict({ result: update('auto', name) }),
+        );
       },
     }),
   ],

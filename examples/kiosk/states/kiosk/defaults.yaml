@@ -1,0 +1,3 @@
+user: kiosk
+url: about:blank
+hours: null

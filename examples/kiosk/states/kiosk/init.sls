@@ -1,0 +1,4 @@
+include:
+  - .browser
+  - .hours
+  - .boot
