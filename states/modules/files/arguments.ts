@@ -46,11 +46,12 @@ export const account: Kind<string | number> = {
   read: (value) => (typeof value === 'number' ? value : text.read(value)),
 };
 
-/** Text that `False` turns off. */
-export const textOrOff: Kind<string> = {
-  name: 'text, or False',
-  read: (value) => (truthy(value) ? text.read(value) : ''),
-};
+/** Trees turn an argument off with `False`, `''` or `[]`, whatever its kind. */
+export function orOff<T>(kind: Kind<T>, off: T): Kind<T> {
+  return { name: kind.name, read: (value) => (truthy(value) ? kind.read(value) : off) };
+}
+
+export const textOrOff = orOff(text, '');
 
 /** `k` and `KiB` are 1024; `kB` is 1000. */
 export const byteSize: Kind<number> = {
@@ -82,7 +83,7 @@ export const showChanges = defaulted(flag, true, 'Reports a diff. Turn it off fo
 export const backupSuffix = defaulted(textOrOff, '.bak', 'The old content is kept under the name plus this suffix.');
 
 export function patternsParam(doc: string): Param<string[] | undefined> {
-  return optional(listOf(text), `${doc} Each is a glob, or a regular expression after \`E@\`.`);
+  return optional(orOff(listOf(text), []), `${doc} Each is a glob, or a regular expression after \`E@\`.`);
 }
 
 export const filePath = required(anyPath, 'The file.');

@@ -80,8 +80,16 @@ export function hashOf(content: Content, type = 'sha256'): string {
 
 export function sameContent(one: Content, other: Content): boolean {
   if (sizeOf(one) !== sizeOf(other)) return false;
-  if (Buffer.isBuffer(one) && Buffer.isBuffer(other)) return one.equals(other);
-  return hashOf(one) === hashOf(other);
+  if (Buffer.isBuffer(one)) return one.equals(bytesOf(other));
+  if (Buffer.isBuffer(other)) return sameContent(other, one);
+  const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
+  let isSame = true;
+  withRegularFile(one.path, (fd) =>
+    eachChunk(other, (chunk) => {
+      isSame &&= chunk.equals(buffer.subarray(0, readSync(fd, buffer, 0, chunk.length, null)));
+    }),
+  );
+  return isSame;
 }
 
 /** Text has no NUL, and is UTF-8 or mostly ASCII. */

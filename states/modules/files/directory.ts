@@ -4,13 +4,13 @@ import type { Context } from '../../context.ts';
 import { defineState, type Pending, type Plan, type StateContext } from '../../declare.ts';
 import { PinchError } from '../../errors.ts';
 import { type ArgsOf, defaulted, flag, integer, listOf, oneOf, optional } from '../../params.ts';
-import { makeFolders, remove, setAttributes } from '../../system/entries.ts';
+import { makeFolders, remove } from '../../system/entries.ts';
 import { inspect, resolveFolders, resolveLinks } from '../../system/paths.ts';
 import { type Dict, dict } from '../../values/value.ts';
-import { anyPath, atMostOne, fileMode, makedirs, ownerParams, pathParam, patternsParam } from './arguments.ts';
+import { anyPath, atMostOne, fileMode, makedirs, orOff, ownerParams, pathParam, patternsParam } from './arguments.ts';
 import { findStrays, outermost } from './clean.ts';
 import { moveAside } from './move.ts';
-import { ensureParent, type Ownership, ownershipChanges, ownershipOf } from './ownership.ts';
+import { enforceOwnership, ensureParent, type Ownership, ownershipChanges, ownershipOf } from './ownership.ts';
 import { entriesBelow } from './walk.ts';
 
 const params = {
@@ -20,7 +20,7 @@ const params = {
   mode: optional(fileMode, 'The same as `dir_mode`.'),
   file_mode: optional(fileMode, 'The mode that `recurse` gives to files; by default that of directories.'),
   recurse: optional(
-    listOf(oneOf('user', 'group', 'mode', 'ignore_files', 'ignore_dirs', 'silent')),
+    orOff(listOf(oneOf('user', 'group', 'mode', 'ignore_files', 'ignore_dirs', 'silent')), []),
     'What to enforce on everything inside.',
   ),
   max_depth: optional(integer, 'How many levels `recurse` goes down.'),
@@ -119,7 +119,7 @@ function planExisting(args: Args, context: StateContext, ownership: Ownership, p
     apply() {
       const done = recurse.includes('silent') ? dict({ recursion: 'Changes silenced' }) : new Map(changes);
       for (const each of adjustments) {
-        setAttributes(context, each.path, each.ownership);
+        enforceOwnership(context, each.path, each.ownership);
         for (const [key, value] of each.changes) done.set(key, value);
       }
       const removed = outermost(strays);

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { defineState, type Plan, type StateContext } from '../../declare.ts';
 import { PinchError } from '../../errors.ts';
+import { parseTreeUrl } from '../../files/url.ts';
 import { type ArgsOf, anything, defaulted, flag, listOf, optional, text } from '../../params.ts';
 import { inspect } from '../../system/paths.ts';
 import { str } from '../../values/print.ts';
@@ -16,7 +17,6 @@ import { checkParams, type FileSpec, planFile, type Wanted, type WriteArgs, writ
 import {
   chooseSource,
   hashParams,
-  parseTreeUrl,
   renderSource,
   renderTemplate,
   type Source,

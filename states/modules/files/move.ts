@@ -5,7 +5,7 @@ import type { Context } from '../../context.ts';
 import { defineState } from '../../declare.ts';
 import { PinchError } from '../../errors.ts';
 import { defaulted, flag, optional, required } from '../../params.ts';
-import { type Attributes, writeAtomically } from '../../system/atomic.ts';
+import { type Attributes, temporaryBeside, writeAtomically } from '../../system/atomic.ts';
 import { makeFolders, makeSymlink, namesIn, remove, rename, setAttributes, setTimes } from '../../system/entries.ts';
 import { inspect, resolveFolders, resolveLinks } from '../../system/paths.ts';
 import { dict } from '../../values/value.ts';
@@ -44,18 +44,27 @@ export function refuseOverlap(from: string, to: string): void {
     throw new PinchError(`${from} and ${to} are the same, or one holds the other`);
 }
 
-/** Makes way at a resolved path, unless what comes can take its place in one step. */
-function makeWay(context: Context, from: string, to: string): void {
-  refuseOverlap(from, to);
-  if (inspect(from)?.isDirectory() || inspect(to)?.isDirectory()) remove(context, to);
-}
-
 /** Moves between resolved paths, across file systems too, and replaces what is there. */
 export function moveEntry(context: Context, from: string, to: string): void {
-  makeWay(context, from, to);
+  refuseOverlap(from, to);
+  // Only a file or link can take another's place in one step.
+  if (inspect(from)?.isDirectory() || inspect(to)?.isDirectory()) remove(context, to);
   if (rename(context, from, to)) return;
-  copyEntry(context, from, to);
+  copyOver(context, from, to);
   remove(context, from);
+}
+
+/** Replaces `to` only with a complete copy: half a folder would pass for a whole one on the next run. */
+function copyOver(context: Context, from: string, to: string, attributes: Attributes = {}): void {
+  refuseOverlap(from, to);
+  const needsStaging = inspect(from)?.isDirectory() || inspect(to)?.isDirectory();
+  const target = needsStaging ? temporaryBeside(to) : to;
+  try {
+    copyEntry(context, from, target, attributes, attributes.mode);
+    if (needsStaging) moveEntry(context, target, to);
+  } finally {
+    if (needsStaging) remove(context, target);
+  }
 }
 
 /** `backupname` is a path, or a name in the same folder. */
@@ -99,12 +108,11 @@ export const copy = defineState({
       comment: `${source} would be copied to ${name}`,
       changes: dict(),
       apply() {
-        makeWay(context, from, to);
         ensureParent(context, to, args.makedirs, {
           ...attributes,
           mode: args.dir_mode ?? folderModeFor(attributes.mode),
         });
-        copyEntry(context, from, to, attributes, attributes.mode);
+        copyOver(context, from, to, attributes);
         const adjusted = args.preserve ? [] : ownershipChanges(attributes, ownAttributes(original.mode));
         return { comment: `${source} was copied to ${name}`, changes: new Map([[name, source], ...adjusted]) };
       },

@@ -5,7 +5,7 @@ import type { Context } from '../../context.ts';
 import { PinchError } from '../../errors.ts';
 import { findGroup, findUser, requireGroup, requireUser } from '../../system/accounts.ts';
 import type { Attributes } from '../../system/atomic.ts';
-import { makeFolders } from '../../system/entries.ts';
+import { makeFolders, setAttributes } from '../../system/entries.ts';
 import { inspect } from '../../system/paths.ts';
 import type { Dict } from '../../values/value.ts';
 
@@ -70,6 +70,15 @@ export function ownershipChanges(wanted: Ownership, found: Stats | Required<Attr
     changes.set('mode', printMode(wanted.mode));
   }
   return changes;
+}
+
+/** FAT accepts a new mode and forgets it, which must not pass for a change on every run. */
+export function enforceOwnership(context: Context, path: string, wanted: Ownership): void {
+  setAttributes(context, path, wanted);
+  const found = inspect(path);
+  for (const key of found ? ownershipChanges(wanted, found).keys() : []) {
+    throw new PinchError(`the file system does not keep the ${key} of ${path}`);
+  }
 }
 
 /** The mode of a folder that is made for a file: whoever may use the file may enter. */

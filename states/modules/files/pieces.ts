@@ -3,7 +3,7 @@ import type { Context } from '../../context.ts';
 import { PinchError } from '../../errors.ts';
 import { type ArgsOf, defaulted, listOf, optional, text } from '../../params.ts';
 import { decodeText } from '../../system/text-file.ts';
-import { atMostOne } from './arguments.ts';
+import { atMostOne, textOrOff } from './arguments.ts';
 import { readSource, type SourceArgs, templateParams, treeSources } from './source.ts';
 
 export const pieceParams = {
@@ -12,7 +12,7 @@ export const pieceParams = {
   sources: optional(listOf(text), 'Several such files, which are all used.'),
   source_hashes: optional(listOf(text), 'Their hashes.'),
   ...templateParams,
-  template: defaulted(text, 'jinja', 'How a source is rendered.'),
+  template: defaulted(textOrOff, 'jinja', 'How a source is rendered.'),
 };
 
 type Args = ArgsOf<typeof pieceParams>;

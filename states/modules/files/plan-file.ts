@@ -8,15 +8,15 @@ import { PinchError } from '../../errors.ts';
 import { defaulted, flag, listOf, optional, text } from '../../params.ts';
 import { defaultFileMode, temporaryBeside, writeAtomically } from '../../system/atomic.ts';
 import { run } from '../../system/command.ts';
-import { setAttributes } from '../../system/entries.ts';
 import { inspect, resolveFolders, resolveLinks } from '../../system/paths.ts';
 import { type Dict, dict } from '../../values/value.ts';
-import { showChanges, textOrOff } from './arguments.ts';
+import { orOff, showChanges, textOrOff } from './arguments.ts';
 import { type Checksum, hasChecksum } from './checksum.ts';
 import { type Content, contentAt, describeChange, sameContent, writableOf } from './content.ts';
 import { cacheFolder } from './download.ts';
 import {
   attributesOf,
+  enforceOwnership,
   ensureParent,
   folderModeFor,
   type Ownership,
@@ -31,7 +31,10 @@ export const writeParams = {
 };
 
 export const checkParams = {
-  check_cmd: optional(listOf(text), 'A command that must accept the new content, given as a file, before it is used.'),
+  check_cmd: optional(
+    orOff(listOf(text), []),
+    'A command that must accept the new content, given as a file, before it is used.',
+  ),
   tmp_dir: optional(text, 'Where the file for `check_cmd` is put.'),
   tmp_ext: defaulted(text, '', 'The ending of the file for `check_cmd`.'),
 };
@@ -85,7 +88,7 @@ export function planFile(context: Context, spec: FileSpec, args: WriteArgs): Pla
         validate(content, ownership, args);
         if (found.isFile()) keepBackup(context, path, found, args.backup);
         write(context, spec, path, content);
-      } else setAttributes(context, path, { ...ownership, mode: ownership.mode ?? found.mode & 0o7777 });
+      } else enforceOwnership(context, path, { ...ownership, mode: ownership.mode ?? found.mode & 0o7777 });
       return { comment: `File ${name} was updated` };
     },
   };
@@ -127,7 +130,7 @@ function write(context: Context, spec: FileSpec, path: string, content: Content)
 }
 
 /** Runs `action` on a file with this content, which only its owner can read. */
-export function withTemporaryFile<T>(
+function withTemporaryFile<T>(
   content: Content,
   options: { readonly folder?: string; readonly suffix?: string; readonly uid?: number; readonly gid?: number },
   action: (path: string) => T,
@@ -142,7 +145,7 @@ export function withTemporaryFile<T>(
 }
 
 function validate(content: Content, { uid, gid }: Ownership, { check_cmd, tmp_dir, tmp_ext }: WriteArgs): void {
-  if (!check_cmd) return;
+  if (!check_cmd?.length) return;
   withTemporaryFile(content, { folder: tmp_dir, suffix: tmp_ext, uid, gid }, (path) => {
     for (const command of check_cmd) {
       const { status, stdout } = run(['/bin/sh', '-c', `${command.trimEnd()} "$1"`, 'sh', path], { output: 'merged' });

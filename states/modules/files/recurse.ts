@@ -134,7 +134,7 @@ function planSteps(args: Args, context: StateContext, selection: Selection, writ
   const fileArgs = { ...args, mode: args.file_mode, makedirs: true };
   for (const [relative, place] of selection.files) {
     const name = join(args.name, relative);
-    const choose = (): Source => treeSource(context, `salt://${place.path}`, place);
+    const choose = (): Source => treeSource(context, `salt://${place.path}?saltenv=${place.saltenv}`, place);
     const plan = (): Plan => planCopy(context, { name, write }, choose, fileArgs);
     const isBlocked = args.clean && args.replace && inspect(name)?.isDirectory();
     steps.plan(name, isBlocked ? () => planInPlaceOfFolder(context, name, plan) : plan);

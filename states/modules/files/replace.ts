@@ -11,7 +11,7 @@ const FLAGS = [
   { letter: 's', name: 'DOTALL', bit: 16 },
   { letter: 'x', name: 'VERBOSE', bit: 64 },
   { letter: '', name: 'UNICODE', bit: 32 },
-  { letter: 'a', name: 'ASCII', bit: 256 },
+  { letter: '', name: 'ASCII', bit: 256 },
 ] as const;
 
 const regexFlags: Kind<string> = {
@@ -46,15 +46,20 @@ const replaceParams = {
   backslash_literal: defaulted(flag, false, 'Backslashes in `repl` stand for themselves.'),
 };
 
+/** Salt matches files as bytes, where `\w` and its kin know only ASCII. */
+function asciiOnly(flags: string): string {
+  return `${flags}a`;
+}
+
 export function contains(content: string, pattern: string, flags = 'm'): boolean {
-  return regexSearch(pattern, content, flags) !== null;
+  return regexSearch(pattern, content, asciiOnly(flags)) !== null;
 }
 
 function replaced(before: string, args: ArgsOf<typeof replaceParams>): string {
   const { append_if_not_found, prepend_if_not_found, flags } = args;
   atMostOne({ append_if_not_found, prepend_if_not_found });
   const replacement = args.backslash_literal ? args.repl.replaceAll('\\', '\\\\') : args.repl;
-  const result = regexSub(args.pattern, replacement, before, { flags, count: args.count });
+  const result = regexSub(args.pattern, replacement, before, { flags: asciiOnly(flags), count: args.count });
   if (result.count > 0 || !(append_if_not_found || prepend_if_not_found)) return result.text;
   const added = args.not_found_content ?? args.repl;
   if (contains(before, `^${escapeRegex(added)}(?:$|(?=\\r\\n))`, flags)) return before;

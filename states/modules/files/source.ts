@@ -8,13 +8,11 @@ import { defaulted, flag, type Kind, mapping, optional, text } from '../../param
 import { httpRequest, redactUrl } from '../../system/http.ts';
 import { inspect, resolveLinks } from '../../system/paths.ts';
 import { decodeText, encodeText } from '../../system/text-file.ts';
-import { type Dict, isDict } from '../../values/value.ts';
-import { expandHome } from './arguments.ts';
+import { type Dict, isDict, truthy } from '../../values/value.ts';
+import { expandHome, orOff, textOrOff } from './arguments.ts';
 import { type Checksum, findChecksum, parseChecksum, verifyChecksum } from './checksum.ts';
 import { bytesOf, type Content, contentAt, contentThroughLinks, SMALL_BYTES } from './content.ts';
 import { download, forgetDownload } from './download.ts';
-
-export { parseTreeUrl, type TreePlace };
 
 export interface Candidate {
   readonly url: string;
@@ -25,18 +23,20 @@ export interface Candidate {
 export const sourceList: Kind<Candidate[]> = {
   name: 'a URL or path, or a list of them',
   read(value) {
+    if (Array.isArray(value) && value.length === 0) throw new PinchError('the list of sources is empty');
     const candidates: Candidate[] = [];
     for (const item of Array.isArray(value) ? value : [value]) {
       const [url, hash] = isDict(item) && item.size === 1 ? ([...item][0] ?? []) : [item];
+      if (!truthy(url)) continue;
       if (typeof url !== 'string') return undefined;
-      if (url !== '') candidates.push({ url, hash: hash ? text.read(hash) : undefined });
+      candidates.push({ url, hash: hash ? text.read(hash) : undefined });
     }
     return candidates;
   },
 };
 
 export const hashParams = {
-  source_hash: optional(text, "The source's hash, `type=hash`, or the URL or path of a file of hashes."),
+  source_hash: optional(textOrOff, "The source's hash, `type=hash`, or the URL or path of a file of hashes."),
   source_hash_name: optional(text, 'The name to look for in a file of hashes.'),
   skip_verify: defaulted(flag, false, 'Takes an HTTP source without a hash. It is fetched once, then cached.'),
   use_etag: defaulted(flag, false, 'Takes an HTTP source without a hash, and fetches it again when its ETag changes.'),
@@ -44,9 +44,9 @@ export const hashParams = {
 };
 
 export const templateParams = {
-  template: optional(text, '`jinja` renders the content.'),
+  template: optional(textOrOff, '`jinja` renders the content.'),
   context: optional(mapping, 'Variables for the template.'),
-  defaults: optional(mapping, 'Variables for the template, which `context` overrides.'),
+  defaults: optional(orOff(mapping, new Map()), 'Variables for the template, which `context` overrides.'),
 };
 
 export interface SourceArgs {

@@ -30,7 +30,7 @@ export function selectFromTree(context: Context, args: ArgsOf<typeof selectionPa
   const selection: Selection = { files: new Map(), links: new Map(), folders: new Set() };
   const isChosen = (relative: string): boolean =>
     (args.maxdepth === undefined || relative.split('/').length <= args.maxdepth + 1) &&
-    (!args.include_pat?.some(Boolean) || matchesAny(args.include_pat, relative)) &&
+    (!args.include_pat?.length || matchesAny(args.include_pat, relative)) &&
     !matchesAny(args.exclude_pat, relative);
   const keptLinks = args.keep_symlinks ? links : new Map<string, string>();
   const isBehindLink = (path: string): boolean =>
