@@ -70,6 +70,9 @@ class Follower {
     if (!this.done && (!this.job || this.waitingFor.size > 0)) {
       throw connectionLost(this.master, this.job && `\nThe job is stored. ${this.lookUpAdvice()}`);
     }
+    if (this.job && this.job.expected.length + this.job.away.length === 0) {
+      throw new PinchError(`no accepted device matches '${this.request.tgt}'`);
+    }
     if (this.done && !this.job) this.printer.data(unpack(this.done.data), this.done.view);
     if (this.options.summary) this.summarise();
     return this.exitCode();
@@ -77,9 +80,6 @@ class Follower {
 
   private start(job: Reply<'job'>): void {
     const { jid, expected, away, queued } = job;
-    if (expected.length + away.length === 0 && job.publication === undefined) {
-      throw new PinchError(`no accepted device matches '${this.request.tgt}'`);
-    }
     this.job = job;
     if (away.length > 0) {
       const fate = queued ? 'will run it on returning' : 'will not run it';

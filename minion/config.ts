@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { sourceSettings } from '../sources/settings.ts';
 import { loadConfig } from '../states/config/load.ts';
 import { logLevel } from '../states/config/log-level.ts';
@@ -58,4 +59,9 @@ export function configFrom(dir: string, opts: Dict): MinionConfig {
   const saltenv = settings.saltenv ?? settings.environment;
   opts.set('saltenv', saltenv ?? null).set('pillarenv', settings.pillarenv ?? null);
   return { dir, settings: { ...settings, saltenv }, opts, paths: dataPaths('minion', settings.root_dir) };
+}
+
+/** Holds the device's key, and the name that its master bound to it. */
+export function identityFile({ paths }: MinionConfig): string {
+  return join(paths.data, 'identity.json');
 }

@@ -5,7 +5,7 @@ import { KeyPair, readFingerprint } from '../protocol/keys.ts';
 import type { Binding } from '../protocol/messages.ts';
 import { messageOf, PinchError } from '../states/errors.ts';
 import { readRecord, writeRecord } from '../states/system/record.ts';
-import type { MinionConfig } from './config.ts';
+import { identityFile, type MinionConfig } from './config.ts';
 
 const GENERIC_HOSTNAMES = ['raspberrypi', 'raspberry', 'localhost', 'debian', 'ubuntu', 'dietpi'];
 
@@ -27,7 +27,7 @@ export class Identity {
     private readonly onFault: (message: string) => void,
   ) {
     const pinned = pinnedFingerprint(config);
-    this.file = join(config.paths.data, 'identity.json');
+    this.file = identityFile(config);
     const found = readRecord<Stored>(this.file);
     this.keys = new KeyPair(found?.seed);
     this.stored = found?.pinned === pinned ? found : { ...found, seed: this.keys.seed, pinned, master: pinned };

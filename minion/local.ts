@@ -1,11 +1,14 @@
 // A job without a master: states and pillar come from this machine's own sources.
+import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
+import type { Binding } from '../protocol/messages.ts';
 import { openLocalSources } from '../sources/local.ts';
 import type { Log } from '../states/context.ts';
 import type { JobResult } from '../states/run/job.ts';
+import { readRecord } from '../states/system/record.ts';
 import { type Dict, dict } from '../states/values/value.ts';
-import type { MinionConfig } from './config.ts';
+import { identityFile, type MinionConfig } from './config.ts';
 import { type Call, DeviceJob } from './context.ts';
 
 /** What the command line says in place of the config. */
@@ -16,7 +19,7 @@ export interface LocalOverrides {
 }
 
 export function runLocally(config: MinionConfig, overrides: LocalOverrides, call: Call, log: Log): JobResult {
-  const id = overrides.id ?? config.settings.id ?? hostname();
+  const id = overrides.id ?? boundId(config) ?? config.settings.id ?? hostname();
   const opts = new Map(config.opts).set('id', id).set('file_client', 'local');
   if (overrides.fileRoot) opts.set('file_roots', dict({ base: [resolve(overrides.fileRoot)] }));
   if (overrides.pillarRoot) opts.set('pillar_roots', dict({ base: [resolve(overrides.pillarRoot)] }));
@@ -35,8 +38,15 @@ export function runLocally(config: MinionConfig, overrides: LocalOverrides, call
     pillarFrom: (pillarenv): Dict => sources.pillar(job.context.grains, pillarenv, onError),
     assignedStates: (grains) => sources.assignedStates(grains),
     mine: () => new Map(),
-    requestReboot: (reason) => log.warn(`a reboot is needed: ${reason}`),
+    // Only a minion can resume the run and notice a reboot loop.
+    requestReboot: (reason) => log.warn(`a reboot is needed: ${reason} (--local does not reboot, so do that yourself)`),
     beforeChange: () => {},
   });
   return job.run(call);
+}
+
+/** An enrolled device goes by the name that its master gave it, whatever the config says. */
+function boundId(config: MinionConfig): string | undefined {
+  const file = identityFile(config);
+  return existsSync(file) ? readRecord<{ binding?: Binding }>(file)?.binding?.id : undefined;
 }

@@ -33,12 +33,8 @@ export interface DeviceKey {
 
 /** The keys whose IDs match any of the comma-separated globs, sorted by ID. */
 export async function fetchKeys(master: Daemon, globs: string): Promise<DeviceKey[]> {
-  const keys = new Map<string, DeviceKey>();
-  for (const match of globs.split(',').filter(Boolean)) {
-    const found = toPlain(await callMaster(master, 'key.list', { match })) as unknown as DeviceKey[];
-    for (const key of found) keys.set(key.fingerprint, key);
-  }
-  return [...keys.values()].sort((a, b) => (a.id < b.id ? -1 : 1));
+  const keys = toPlain(await callMaster(master, 'key.list', { match: globs })) as unknown as DeviceKey[];
+  return keys.sort((a, b) => (a.id < b.id ? -1 : 1));
 }
 
 export async function listKeys({ master, printer }: KeySession, statuses: readonly Status[]): Promise<void> {

@@ -11,9 +11,9 @@ interface RenamePlan {
   readonly renames: readonly {
     readonly from: string;
     readonly to: string;
-    readonly states_added: readonly string[];
-    readonly states_removed: readonly string[];
-    readonly pillar_changed: readonly string[];
+    readonly states_added?: readonly string[];
+    readonly states_removed?: readonly string[];
+    readonly pillar_changed?: readonly string[];
   }[];
   readonly warnings: readonly string[];
 }
@@ -66,7 +66,7 @@ function readPlan(answer: Value): RenamePlan {
 }
 
 function describePlan({ renames }: RenamePlan): string[] {
-  const detail = (label: string, names: readonly string[]): string[] =>
+  const detail = (label: string, names: readonly string[] = []): string[] =>
     names.length > 0 ? [`    ${label}: ${names.join(', ')}`] : [];
   return renames
     .flatMap((each) => [
