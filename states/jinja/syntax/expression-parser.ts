@@ -67,7 +67,10 @@ export class ExpressionParser extends TokenReader {
   }
 
   private comparator(): Comparison | undefined {
-    return this.at('in', 1) && this.accept('not') && this.accept('in') ? 'not in' : this.acceptOneOf(COMPARISONS);
+    if (!this.at('not') || !this.at('in', 1)) return this.acceptOneOf(COMPARISONS);
+    this.expect('not');
+    this.expect('in');
+    return 'not in';
   }
 
   private sum(): Expression {

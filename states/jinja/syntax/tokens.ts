@@ -5,16 +5,15 @@ import type { Token } from './lexer.ts';
 
 /** A cursor over tokens. A "word" is a name or an operator; a string never counts as one. */
 export class TokenReader {
+  protected current: Token;
   private index = 0;
   private depth = 0;
 
   constructor(
     private readonly tokens: readonly Token[],
     private readonly file: string,
-  ) {}
-
-  protected get current(): Token {
-    return this.peek(0);
+  ) {
+    this.current = this.peek(0);
   }
 
   protected peek(ahead: number): Token {
@@ -24,11 +23,12 @@ export class TokenReader {
   protected next(): Token {
     const token = this.current;
     this.index += 1;
+    this.current = this.peek(0);
     return token;
   }
 
   protected at(word: string, ahead = 0): boolean {
-    const { type, text } = this.peek(ahead);
+    const { type, text } = ahead === 0 ? this.current : this.peek(ahead);
     return text === word && (type === 'name' || type === 'operator');
   }
 
@@ -38,7 +38,7 @@ export class TokenReader {
 
   protected accept(word: string): boolean {
     const found = this.at(word);
-    if (found) this.index += 1;
+    if (found) this.next();
     return found;
   }
 
