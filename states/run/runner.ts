@@ -183,7 +183,7 @@ class Runner {
   }
 
   /** For a state that has no reaction, `watch` is only a `require`. */
-  private triggersOf(chunk: Chunk, verdict: Verdict): readonly Chunk[] {
+  private triggersOf(chunk: Chunk, verdict: Verdict): readonly Group[] {
     return 'triggers' in verdict && declarationOf(this.context, chunk)?.onWatch ? verdict.triggers : [];
   }
 
@@ -192,7 +192,7 @@ class Runner {
     const result = invoke(this.context, chunk, this.graph);
     const triggers = this.triggersOf(chunk, verdict);
     const settled = triggers.length === 0 || result.changes.size > 0 || result.skippedBy === 'guard';
-    return settled ? result : this.react(chunk, triggers, false);
+    return settled ? result : this.react(chunk, triggers.flat(), false);
   }
 
   /** For the target of a `prereq` that a failure held back, Salt reports what its dry run gave. */

@@ -3,6 +3,9 @@ import type { Chunk } from '../compile/chunks.ts';
 import type { Edge, Group } from './graph.ts';
 import { failure, type Result, skipped } from './result.ts';
 
+/** For each reference, so that a failed SLS does not fill the comment of every state that requires it. */
+const MAX_FAILED_NAMED = 10;
+
 /** What became of a group of states. */
 export interface Tally {
   readonly failed: readonly Chunk[];
@@ -16,7 +19,7 @@ export interface Tally {
 }
 
 /** The state ends without running, or it runs and then reacts to the changes of `triggers`, if there are any. */
-export type Verdict = { readonly ended: Result } | { readonly triggers: readonly Chunk[] };
+export type Verdict = { readonly ended: Result } | { readonly triggers: readonly Group[] };
 
 export function tally(group: Group, resultOf: (chunk: Chunk) => Result | undefined): Tally {
   const some = (test: (result: Result) => boolean): Chunk[] =>
@@ -48,7 +51,7 @@ export function judge(edges: readonly Edge[], tallyOf: (edge: Edge) => Tally): V
     ...unlessAny(of('require_any'), hasRun),
     ...unlessAny(of('watch_any'), hasRun),
     ...unlessAny(of('onchanges_any'), hasChanged),
-  ].flatMap((each) => each.failed);
+  ].flatMap((each) => each.failed.slice(0, MAX_FAILED_NAMED));
   if (failed.length > 0) {
     const names = new Set(failed.map(({ sls, id }) => `${sls}.${id}`));
     return { ended: failure(`Not run, because a requisite failed: ${[...names].join(', ')}`) };
@@ -68,7 +71,9 @@ export function judge(edges: readonly Edge[], tallyOf: (edge: Edge) => Tally): V
     noneFailed(of('onfail')) || noneFailed(of('onfail_any')) || of('onfail_all').some(({ someTrue }) => someTrue);
   const followed = of('onchanges', 'onchanges_any');
   const followsChange = followed.some(hasChanged);
-  const triggers = of('watch', 'watch_any').flatMap(({ changed }) => changed);
+  const triggers = of('watch', 'watch_any')
+    .filter(hasChanged)
+    .map(({ changed }) => changed);
   if (nothingToRescue && !(followsChange && triggers.length > 0)) {
     return { ended: skipped('requisite', 'Not run, because its onfail states did not fail') };
   }
