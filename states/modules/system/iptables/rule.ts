@@ -20,7 +20,6 @@ const IMPLIED_MATCHES: Readonly<Record<string, string>> = {
   dports: 'multiport',
   sports: 'multiport',
   comment: 'comment',
-  'match-set': 'set',
 };
 
 /** Options whose value is one text, blanks and all. */
@@ -32,7 +31,9 @@ export function ruleWords(given: Dict): string[] {
   const matches = listed(given.get('match') ?? []).flatMap((each) => each.split(',').map((name) => name.trim()));
   const leading: string[] = [];
   const jump: string[] = [];
-  const options = new Map<string, string[]>(matches.map((match) => [match, []]));
+  // Their order is Salt's, because `iptables -C` tells rules apart by it.
+  const ordered = [...matches, ...Object.values(IMPLIED_MATCHES)].filter((match) => match !== 'set');
+  const options = new Map<string, string[]>(ordered.map((match) => [match, []]));
   const rest: string[] = [];
   for (const [key, value] of given) {
     if (key === 'match') continue;
@@ -40,10 +41,11 @@ export function ruleWords(given: Dict): string[] {
     const name = key === 'proto' && !matches.includes('policy') ? 'protocol' : (OPTION_NAMES[str(key)] ?? str(key));
     const match = IMPLIED_MATCHES[name];
     if (name === 'match-set') rest.push(...listed(value).flatMap((set) => ['-m', 'set', ...option(name, set)]));
-    else if (match) options.set(match, [...(options.get(match) ?? []), ...option(name, value)]);
+    else if (match) options.get(match)?.push(...option(name, value));
     else (/^(protocol|p)$/.test(name) ? leading : name === 'jump' ? jump : rest).push(...option(name, value));
   }
-  return [...leading, ...[...options].flatMap(([match, own]) => ['-m', match, ...own]), ...jump, ...rest];
+  const used = [...options].filter(([match, own]) => own.length > 0 || matches.includes(match));
+  return [...leading, ...used.flatMap(([match, own]) => ['-m', match, ...own]), ...jump, ...rest];
 }
 
 function listed(value: Value): string[] {

@@ -152,6 +152,8 @@ function remount(entry: FstabEntry, runas?: string): void {
 }
 
 function correctionStep(args: ArgsOf<typeof mountedParams>, wanted: FstabEntry, active: Mount): Step | undefined {
+  // systemd mounts it at its first use.
+  if (active.fstype === 'autofs') return undefined;
   if (!hasDevice(active, wanted) && !args.device_name_regex.some((pattern) => regexMatch(pattern, active.device))) {
     if (wanted.name === '/') throw new PinchError(`the root is on ${active.device}, not on ${wanted.device}`);
     const replace = (): void => {
