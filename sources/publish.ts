@@ -1,9 +1,12 @@
 // Takes an immutable snapshot of all sources.
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { PinchError } from '../states/errors.ts';
+import { statTarget } from '../states/files/folders.ts';
 import type { ObjectFolder } from '../states/files/objects.ts';
 import { type Environment, writeRoot } from '../states/files/tree.ts';
 import type { Dict } from '../states/values/value.ts';
+import { readCache, writeCache } from './cache.ts';
 import { importPillarRemote, importStateRemotes } from './git/environments.ts';
 import { stateRemotes } from './git/remotes.ts';
 import { overlayEnvironments } from './overlay.ts';
@@ -37,6 +40,7 @@ export function takeSnapshot(opts: Dict, stores: Stores): Snapshot {
   mkdirSync(stores.workDir, { recursive: true, mode: 0o700 });
 
   const folders = pillarFolders(settings, plan);
+  refuseVanished([...folders.values()].flat(), join(stores.workDir, 'pillar-folders.json'));
   const secrets = [...folders].flatMap(([name, paths]) =>
     secretsAt(paths, name.startsWith(INVENTORY) ? 'the inventory folder' : 'the pillar folder'),
   );
@@ -65,6 +69,17 @@ export function takeSnapshot(opts: Dict, stores: Stores): Snapshot {
     // The first remote of an environment names its commit.
     commits: Object.fromEntries(stateTrees.flatMap(({ name, commit }) => (commit ? [[name, commit]] : [])).reverse()),
   };
+}
+
+/** A folder that never existed is empty, as in Salt. One that has gone, with a disk perhaps, must not empty the pillar. */
+function refuseVanished(folders: readonly string[], cacheFile: string): void {
+  const before = readCache<string[]>(cacheFile) ?? [];
+  const existing = folders.filter((folder) => statTarget(folder));
+  const gone = before.find((folder) => folders.includes(folder) && !existing.includes(folder));
+  if (gone !== undefined) {
+    throw new PinchError(`the pillar or inventory folder ${gone} has gone; restore it, or take it out of the config`);
+  }
+  if (String(existing) !== String(before)) writeCache(cacheFile, existing);
 }
 
 function secretsAt(paths: readonly string[], kind: string): Secret[] {

@@ -78,8 +78,10 @@ export class FolderScanner {
     const link = own?.isSymbolicLink() ? readlinkSync(file) : undefined;
     const stats = link === undefined ? own : statTarget(file);
     const real = link !== undefined && stats ? realpathSync(file) : `${above.at(-1)}/${name}`;
-    if (above.includes(real)) return undefined;
-    if (link !== undefined && !(stats && this.rules.follows(file, real, stats))) return { kind: 'link', name, link };
+    if (link !== undefined) {
+      if (!stats || above.includes(real)) return { kind: 'link', name, link };
+      if (!this.rules.follows(file, real, stats)) return { kind: 'link', name, link, withheld: true };
+    } else if (above.includes(real)) return undefined;
     if (stats?.isDirectory()) return folderEntry(name, this.folder(file, path, [...above, real]), link);
     if (!stats?.isFile()) return undefined;
     const { hash, size } = this.file(file, stats);

@@ -8,6 +8,8 @@ export type Log = Readonly<Record<'debug' | 'info' | 'warn' | 'error', (message:
 export interface Registry {
   readonly functions: Map<string, FunctionDeclaration>;
   readonly states: Map<string, StateDeclaration>;
+  /** Called before a Jinja filter looks at the machine. The master throws here. */
+  beforeSystemFilter?(name: string): void;
 }
 
 /** The program around a run: a minion's worker, `pinch-call --local`, or the master compiling pillar. */

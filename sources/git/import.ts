@@ -154,12 +154,12 @@ class Drafter {
       for (const [name, entry] of trees.entries(id)) {
         const link = entry.kind === 'link' ? trees.linkTarget(entry.id) : undefined;
         const found = link === undefined ? { entry, path: childPath(path, name) } : follow(childPath(path, name));
-        if (!found) draft.push({ name, link: link ?? '' });
+        const leadsBack = link !== undefined && found && above.some((each) => isWithin(each, found.path));
+        if (!found || leadsBack) draft.push({ name, link: link ?? '' });
         else if (found.entry.kind === 'file') {
           blobs.add(found.entry.id);
           draft.push({ name, blob: found.entry.id, mode: found.entry.executable ? 0o755 : 0o644, link });
         } else if (found.entry.kind === 'folder') {
-          if (link !== undefined && above.some((each) => isWithin(each, found.path))) continue;
           if (link !== undefined && ++folderLinks > MOST_FOLDER_LINKS) {
             throw new PinchError(`${where} has more than ${MOST_FOLDER_LINKS} links to folders`);
           }

@@ -32,6 +32,10 @@ export function isRepeatable(name: string): boolean {
 /** Every other function fails by name. `onRefusal` hears of it even if a template catches the error. */
 export function masterFunctions(purpose: 'pillar' | 'state top', onRefusal?: () => void): Registry {
   const { functions } = createRegistry();
+  function refuse(what: string): never {
+    onRefusal?.();
+    throw new PinchError(`${what} is not available on the master, where devices could steer it`);
+  }
   for (const [name, declaration] of functions) {
     const isSafe = isRepeatable(name) || HARMLESS.test(name) || (purpose === 'pillar' && EXISTENCE_TESTS.test(name));
     if (isSafe && name !== RENDERER) continue;
@@ -39,10 +43,9 @@ export function masterFunctions(purpose: 'pillar' | 'state top', onRefusal?: () 
       ...declaration,
       run(args, context, rest) {
         if (name === RENDERER && args.string === undefined) return declaration.run(args, context, rest);
-        onRefusal?.();
-        throw new PinchError(`the function '${name}' is not available on the master, where devices could steer it`);
+        return refuse(`the function '${name}'`);
       },
     });
   }
-  return { functions, states: new Map() };
+  return { functions, states: new Map(), beforeSystemFilter: (name) => refuse(`the filter '${name}'`) };
 }

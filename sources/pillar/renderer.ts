@@ -11,7 +11,7 @@ import { EVERYTHING, type Read, SIZE, WatchedDict } from './watched.ts';
 /** Beyond this many answers to one read, they are too particular to be met again. */
 const MOST_ANSWERS = 256;
 /** Jinja filters that give each device a result of its own. A needless match only costs time. */
-const UNREPEATABLE = /\b(?:rand(?:om|_str)\w*|shuffle|uuid|lipsum|strftime|date_format|http_query)\b/;
+const UNREPEATABLE = /\b(?:rand(?:om|_str)\w*|gen_mac|strftime|date_format)\b/;
 
 /** What a pillar file can know of a device. */
 export interface Subject {
@@ -127,7 +127,7 @@ export class Renderer {
     };
   }
 
-  private watchFunctions({ functions, states }: Registry): Registry {
+  private watchFunctions({ functions, states, beforeSystemFilter }: Registry): Registry {
     const watched = new Map(functions);
     for (const [name, declaration] of functions) {
       if (isRepeatable(name)) continue;
@@ -139,7 +139,14 @@ export class Renderer {
         },
       });
     }
-    return { functions: watched, states };
+    return {
+      functions: watched,
+      states,
+      beforeSystemFilter: (name) => {
+        this.repeatable = false;
+        beforeSystemFilter?.(name);
+      },
+    };
   }
 }
 

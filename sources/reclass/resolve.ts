@@ -19,8 +19,9 @@ import type { Query } from './query.ts';
 import { Reference, splitPath } from './references.ts';
 
 const LONGEST_CHAIN = 250;
-/** Values plus characters that one node's references may bring. References that repeat each other multiply them. */
-const MOST_WORK = 20_000_000;
+/** About the bytes of one resolved node. References that repeat each other multiply them. */
+const MOST_WORK = 32 * 2 ** 20;
+const WORK_OF_A_VALUE = 32;
 
 type Pending = Template | Layers;
 /** A parameter whose top is known, though references may remain inside it. */
@@ -120,7 +121,7 @@ export class Resolver {
   }
 
   private child(item: Parameter, dropMissing: boolean): Value | undefined {
-    this.spend(typeof item === 'string' ? item.length + 1 : 1);
+    this.spend(WORK_OF_A_VALUE + (typeof item === 'string' ? item.length : 0));
     if (typeof item !== 'object') return item;
     try {
       const value = this.value(item, dropMissing);
@@ -136,7 +137,7 @@ export class Resolver {
     this.work += amount;
     if (this.work <= MOST_WORK) return;
     const path = (this.filling[0] ?? this.opening[0])?.path ?? 'parameters';
-    throw new PinchError(`with '${path}', the node grows beyond ${MOST_WORK} values and characters`);
+    throw new PinchError(`with '${path}', the node grows beyond ${MOST_WORK / 2 ** 20} MiB`);
   }
 
   private open(parameter: Parameter): Open {

@@ -61,7 +61,8 @@ class SnapshotFiles implements FileServer {
     const folders: string[] = [];
     const links = new Map<string, string>();
     for (const each of entry ? this.below([{ path, entry }]) : []) {
-      (each.entry.kind === 'folder' ? folders : files).push(each.path);
+      if (each.entry.kind === 'folder') folders.push(each.path);
+      else if (each.entry.kind === 'file' || each.entry.withheld) files.push(each.path);
       if (each.entry.link !== undefined) links.set(each.path, each.entry.link);
     }
     return { files: files.sort(), folders: folders.sort(), links };
@@ -69,7 +70,7 @@ class SnapshotFiles implements FileServer {
 
   stat(saltenv: string, path: string): FileInfo | undefined {
     const entry = this.find(saltenv, path);
-    if (entry?.kind === 'link') return { size: 0, mode: 0o644, link: entry.link };
+    if (entry?.kind === 'link' && entry.withheld) return { size: 0, mode: 0o644, link: entry.link };
     if (entry?.kind !== 'file') return undefined;
     const { size, mode, link } = entry;
     return link === undefined ? { size, mode } : { size, mode, link };
@@ -106,7 +107,7 @@ class SnapshotFiles implements FileServer {
 
   private file(saltenv: string, path: string): FileEntry | undefined {
     const entry = this.find(saltenv, path);
-    if (entry?.kind === 'link') {
+    if (entry?.kind === 'link' && entry.withheld) {
       throw new PinchError(
         `${path} is a link to ${entry.link}, which is outside the published files ` +
           "(a link in a file root may lead into a folder that 'fileserver_link_targets' names)",

@@ -28,6 +28,8 @@ export interface LinkEntry {
   readonly kind: 'link';
   readonly name: string;
   readonly link: string;
+  /** It leads to a file that may not be published. Otherwise it leads nowhere, or back to a folder above it. */
+  readonly withheld?: true;
 }
 
 export type Entry = FileEntry | FolderEntry | LinkEntry;

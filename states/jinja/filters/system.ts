@@ -46,7 +46,7 @@ function resolveHost(host: string, ipv6: Value): string {
   return address.includes(':') ? `[${address}]` : address;
 }
 
-export const SYSTEM_FILTERS: Builtins = {
+const FILTERS: Builtins = {
   which: plain((name) => (isTrue(name) ? (which(expectText(name)) ?? null) : null)),
   get_uid: plain((name) => (name === null ? process.geteuid?.() : findUser(expectText(name))?.uid) ?? null),
   is_empty: plain((path) => inspect(expectText(path), true)?.size === 0),
@@ -62,3 +62,13 @@ export const SYSTEM_FILTERS: Builtins = {
   http_query: (url, { positional, keywords }, session) =>
     callFromTemplate('http.query', { positional: [url, ...positional], keywords }, session),
 };
+
+export const SYSTEM_FILTERS: Builtins = Object.fromEntries(
+  Object.entries(FILTERS).map(([name, filter]): [string, Builtin] => [
+    name,
+    (value, args, session) => {
+      session.context.registry.beforeSystemFilter?.(name);
+      return filter(value, args, session);
+    },
+  ]),
+);
