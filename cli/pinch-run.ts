@@ -1,12 +1,15 @@
 import { createRequire } from 'node:module';
-import { str } from '../states/values/print.ts';
-import { isDict } from '../states/values/value.ts';
-import { callMaster, findMaster, requestFor } from './api-client.ts';
+import { PinchError } from '../states/errors.ts';
+import { type Dict, isDict } from '../states/values/value.ts';
+import { callMaster, type Daemon, findMaster, requestFor } from './api-client.ts';
 import { EXIT, runCommand } from './command.ts';
 import { follow } from './follow.ts';
 import { Printer, stateOutputOptions } from './output/printer.ts';
-import { oneLine } from './output/style.ts';
 import type * as TreeCheck from './pinch-tree-check.ts';
+
+const TREE_CHECK_DOC = `Lists what is broken in a tree, or needs something that Pinch lacks. It needs no running master.
+  path: A state tree. Without it, the states and pillar in the master's config.
+  pillar: A pillar tree.`;
 
 runCommand(
   {
@@ -30,16 +33,22 @@ runCommand(
     const master = findMaster(configDir);
     const printer = new Printer(flags, master.settings);
     const [fun, ...args] = words;
-    if (flags['list-functions']) {
-      const docs = await callMaster(master, 'doc.runners');
-      const names = new Set([...(isDict(docs) ? docs.keys() : []), 'tree.check']);
-      printer.lines(Array.from(names, (name) => oneLine(str(name))));
+    if (fun === undefined || flags.doc) {
+      const docs = await describeFunctions(master, fun ?? '');
+      printer.data(flags['list-functions'] ? [...docs.keys()].join('\n') : docs, 'text');
       return EXIT.ok;
     }
-    if (fun === undefined || flags.doc) return follow(master, requestFor('doc.runners', words), printer);
     if (fun !== 'tree.check') return follow(master, requestFor(fun, args), printer);
     // It holds the whole state language, which the other functions should not wait for.
     const { reportTreeProblems }: typeof TreeCheck = createRequire(__filename)('./pinch-tree-check.js');
     return reportTreeProblems(configDir, args, printer);
   },
 );
+
+async function describeFunctions(master: Daemon, name: string): Promise<Dict> {
+  const own = 'tree.check'.startsWith(name) ? [['tree.check', TREE_CHECK_DOC] as const] : [];
+  const masters = name.startsWith('tree.') ? null : await callMaster(master, 'doc.runners', { name });
+  const docs: Dict = new Map([...(isDict(masters) ? masters : []), ...own]);
+  if (docs.size === 0) throw new PinchError(`there is no function '${name}'; pinch-run alone lists them all`);
+  return docs;
+}

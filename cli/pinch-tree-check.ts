@@ -25,7 +25,7 @@ import { printable } from './output/style.ts';
 const declaration = {
   name: 'tree.check',
   params: {
-    path: optional(text, "A state tree. Without it, the states and pillar in the master's config."),
+    path: optional(text, 'A state tree.'),
     pillar: optional(text, 'A pillar tree.'),
   },
 };

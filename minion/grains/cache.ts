@@ -1,11 +1,10 @@
 // The synced `_grains` modules, and the last good answer of each dynamic source.
-import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { PinchError } from '../../states/errors.ts';
-import { writeAtomically } from '../../states/system/atomic.ts';
+import { NewerFormat, readRecord, writeRecord } from '../../states/system/record.ts';
 import type { Json } from '../../states/values/pack.ts';
 
-const VERSION = 1;
+const FILE = 'grains.json';
+const EMPTY: GrainsCache = { modules: {}, answers: [] };
 
 /** Source code by file name. */
 export type GrainModules = Readonly<Record<string, string>>;
@@ -25,23 +24,16 @@ export interface GrainsCache {
 }
 
 export function readGrainsCache(cacheDir: string): GrainsCache {
-  const file = join(cacheDir, 'grains.json');
-  const { version = VERSION, modules = {}, answers = [] } = existsSync(file) ? parse(readFileSync(file, 'utf8')) : {};
-  if (version > VERSION) throw new PinchError('it was written by a newer version of Pinch', { file });
-  return { modules, answers };
+  try {
+    const { modules, answers } = readRecord<GrainsCache>(join(cacheDir, FILE)) ?? EMPTY;
+    return { modules, answers };
+  } catch (error) {
+    if (error instanceof NewerFormat) throw error;
+    // A damaged cache is as good as none: the sources are asked again before a run.
+    return EMPTY;
+  }
 }
 
 export function writeGrainsCache(cacheDir: string, cache: GrainsCache): void {
-  if (JSON.stringify(cache) === JSON.stringify(readGrainsCache(cacheDir))) return;
-  mkdirSync(cacheDir, { recursive: true, mode: 0o700 });
-  writeAtomically(join(cacheDir, 'grains.json'), JSON.stringify({ version: VERSION, ...cache }), { mode: 0o600 });
-}
-
-/** A damaged cache is as good as none: the sources are asked again before a run. */
-function parse(text: string): Partial<GrainsCache & { version: number }> {
-  try {
-    return JSON.parse(text) ?? {};
-  } catch {
-    return {};
-  }
+  if (JSON.stringify(cache) !== JSON.stringify(readGrainsCache(cacheDir))) writeRecord(join(cacheDir, FILE), cache);
 }

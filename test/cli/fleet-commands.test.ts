@@ -60,3 +60,12 @@ test('a rename file is applied whole or not at all, and --local follows the new 
   expect((await fleet.key('--rename-from', `${fleet.root}/swap.csv`, '-y')).stdout).toContain('Renamed pi-1 to pi-2.');
   await expect.poll(() => first.callJson('--local', 'grains.get', 'id'), PATIENTLY).toEqual({ local: 'pi-2' });
 });
+
+test('pinch-run describes its functions, and refuses to describe one that it lacks', async () => {
+  const { run } = await startFleet();
+  expect((await run('--list-functions')).stdout.split('\n')).toEqual(
+    expect.arrayContaining(['manage.up', 'tree.check']),
+  );
+  expect((await run('-d', 'jobs.lookup_jid')).stdout).toContain('jid: ');
+  expect((await run('-d', 'nope')).status).toBe(1);
+});
