@@ -11,6 +11,7 @@ import { type Dict, isDict, truthy } from '../values/value.ts';
 import { lacking } from './no-device.ts';
 import { isComputed } from './sketch.ts';
 import { noting } from './survey.ts';
+import { isElsewhere } from './top.ts';
 
 /** Adds the Jinja templates that the state renders to `templates`. */
 export function checkState(context: Context, chunk: Chunk, templates: Set<string>): string[] {
@@ -48,14 +49,15 @@ function calledFunctions({ module, name, low }: Chunk): string[] {
 }
 
 /** A list of sources is sound if one of them exists. */
-function sourceFaults({ files }: Context, chunk: Chunk, templates: Set<string>): string[] {
+function sourceFaults(context: Context, chunk: Chunk, templates: Set<string>): string[] {
+  const { files } = context;
   const saltenv = saltenvOf(chunk);
   const source = chunk.low.get('source') ?? (chunk.module === 'cmd' && chunk.fun === 'script' ? chunk.name : []);
   const urls = Array.isArray(source) ? source : [source];
   let found = urls.length === 0 || isComputed(saltenv);
   for (const url of urls) {
     const place = typeof url === 'string' && !isComputed(url) ? parseTreeUrl({ saltenv }, url) : undefined;
-    if (!place) {
+    if (!place || isElsewhere(context, place.saltenv)) {
       found = true;
       continue;
     }

@@ -5,11 +5,12 @@ import { type Context, memoize } from '../context.ts';
 import type { Location } from '../errors.ts';
 import { locator } from '../render/origin.ts';
 import { findSls, listSls } from '../render/sls.ts';
+import { didYouMean } from '../suggest.ts';
 import { compileGlob, isGlob } from '../text/glob.ts';
 import { compileEntry, readTargets } from '../top/top.ts';
 import { str } from '../values/print.ts';
-import { isDict } from '../values/value.ts';
-import { isComputed } from './sketch.ts';
+import { isDict, type Value } from '../values/value.ts';
+import { isComputed, type Paragraph } from './sketch.ts';
 import { listedNames, noting, type Survey } from './survey.ts';
 
 /** The files that a name or glob stands for. */
@@ -20,48 +21,79 @@ export function pathsOf(context: Context, { saltenv, sls }: Wanted): string[] {
   );
 }
 
+/** A tree that is checked by itself, such as one branch's checkout, may name environments that are not at hand. */
+export function isElsewhere({ files }: Context, saltenv: string): boolean {
+  const known = files.environments();
+  return known.length === 1 && didYouMean(saltenv, known) === '';
+}
+
 export function absence(context: Context, survey: Survey, wanted: Wanted, location: Location): Problem[] {
   const { saltenv, sls } = wanted;
-  if (survey.probesFiles || isComputed([saltenv, sls]) || pathsOf(context, wanted).length > 0) return [];
+  if (
+    survey.probesFiles ||
+    isElsewhere(context, saltenv) ||
+    isComputed([saltenv, sls]) ||
+    pathsOf(context, wanted).length > 0
+  )
+    return [];
   return [{ reason: whyAbsent(context.files, saltenv, sls), location }];
 }
 
-/** `named` holds the files that it assigns, and `included` the further top files. */
-export function checkTop(
-  context: Context,
-  survey: Survey,
-): { problems: Problem[]; named: string[]; included: string[] } {
-  const { path: file, documents, varying } = survey;
-  const found: ReturnType<typeof checkTop> = { problems: [], named: [], included: [] };
-  const name = (section: string, sls: string, location: Location, optional = false): void => {
-    const wanted = { saltenv: section === 'include' || section === '__env__' ? context.saltenv : section, sls };
-    if (wanted.saltenv === context.saltenv)
-      found[section === 'include' ? 'included' : 'named'].push(...pathsOf(context, wanted));
-    if (!optional) found.problems.push(...absence(context, survey, wanted, location));
-  };
-  for (const top of documents) {
-    if (!isDict(top))
-      found.problems.push({ reason: 'a top file must map environments to targets', location: { file } });
-    const locate = locator(top, file);
-    for (const [key, body] of isDict(top) ? top : []) {
-      const location = isDict(top) ? locate(top, key) : { file };
-      if (key === 'include') for (const sls of [body].flat()) name(key, str(sls), location);
-      const entries =
-        key === 'include' ? [] : noting(found.problems, () => readTargets(str(key), body, location, locate));
-      for (const entry of entries ?? []) {
-        if (!isComputed([entry.target, entry.matcher])) noting(found.problems, () => compileEntry(context, entry));
-        entry.items.forEach((item, index) => {
-          const place = locate(entry.items as (typeof item)[], index);
-          if (typeof item === 'string')
-            name(entry.saltenv, item, place.line ? place : entry.location, entry.options.has('ignore_missing'));
-        });
-      }
-    }
-  }
-  for (const { lines } of varying) {
-    const section = lines[0]?.text.replace(/['"]|:\s*$/g, '') ?? '';
-    const optional = lines.some(({ text }) => text.includes('ignore_missing'));
-    for (const { name: sls, line } of listedNames(lines)) name(section, sls, { file, line }, optional);
+export interface TopFindings {
+  readonly problems: Problem[];
+  /** The files of this environment that it assigns. */
+  readonly named: string[];
+  /** Further top files. */
+  readonly included: string[];
+}
+
+interface Listed {
+  /** An environment, or `include`. */
+  readonly section: string;
+  readonly sls: string;
+  readonly location: Location;
+  readonly mayLack?: boolean;
+}
+
+export function checkTop(context: Context, survey: Survey): TopFindings {
+  const { saltenv, opts } = context;
+  const found: TopFindings = { problems: [], named: [], included: [] };
+  const listed = [
+    ...survey.documents.flatMap((top) => listedInData(context, top, survey.path, found.problems)),
+    ...survey.varying.flatMap((paragraph) => listedInSketch(paragraph, survey.path)),
+  ];
+  const allCount = saltenv === 'base' || opts.get('top_file_merging_strategy') === 'merge_all';
+  for (const { section, sls, location, mayLack } of listed) {
+    const isOwn = [saltenv, 'include', '__env__'].includes(section);
+    const wanted = { saltenv: isOwn ? saltenv : section, sls };
+    if (isOwn) found[section === 'include' ? 'included' : 'named'].push(...pathsOf(context, wanted));
+    if (!mayLack && (isOwn || allCount)) found.problems.push(...absence(context, survey, wanted, location));
   }
   return found;
+}
+
+function listedInData(context: Context, top: Value, file: string, problems: Problem[]): Listed[] {
+  if (!isDict(top)) {
+    problems.push({ reason: 'a top file must map environments to targets', location: { file } });
+    return [];
+  }
+  const locate = locator(top, file);
+  return [...top].flatMap(([key, body]): Listed[] => {
+    const [section, location] = [str(key), locate(top, key)];
+    if (section === 'include') return [body].flat().map((sls) => ({ section, sls: str(sls), location }));
+    return (noting(problems, () => readTargets(section, body, location, locate)) ?? []).flatMap((entry) => {
+      if (!isComputed([entry.target, entry.matcher])) noting(problems, () => compileEntry(context, entry));
+      const mayLack = entry.options.has('ignore_missing');
+      const items = entry.items as Value[];
+      return items.flatMap((sls, index) =>
+        typeof sls === 'string' ? { section, sls, location: locate(items, index), mayLack } : [],
+      );
+    });
+  });
+}
+
+function listedInSketch({ lines }: Paragraph, file: string): Listed[] {
+  const section = lines[0]?.text.replace(/['"]|:\s*$/g, '') ?? '';
+  const mayLack = lines.some(({ text }) => text.includes('ignore_missing'));
+  return listedNames(lines).map(({ name, line }) => ({ section, sls: name, location: { file, line }, mayLack }));
 }

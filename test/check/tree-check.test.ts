@@ -136,3 +136,11 @@ test('a template that renders to sound states on some device raises no alarm, ho
   };
   fc.assert(fc.property(fc.array(state, { maxLength: 3 }), quiet), { seed: 1, numRuns: 100 });
 });
+
+test("a checkout may name other branches, and a branch's top file is held only to its own section", () => {
+  expect(check({ 'top.sls': "canary: {'*': [modem]}\nbsae: {'*': [a]}" })).toEqual([
+    expect.stringMatching(/^top.sls:2: .*did you mean 'base'/),
+  ]);
+  const branch = { 'a.sls': '', 'dev:top.sls': "base: {'*': [new]}\ndev: {'*': [absent]}", 'dev:new.sls': '' };
+  expect(check(branch)).toEqual([expect.stringMatching(/^dev:top.sls:2: .*'absent'/)]);
+});
