@@ -2,7 +2,7 @@ import { sourceSettings } from '../sources/settings.ts';
 import { loadConfig } from '../states/config/load.ts';
 import { logLevel } from '../states/config/log-level.ts';
 import { type DataPaths, dataPaths } from '../states/config/paths.ts';
-import { type ArgsOf, defaulted, flag, integer, listOf, optional, port, text } from '../states/params.ts';
+import { type ArgsOf, defaulted, flag, integer, listOf, optional, port, seconds, text } from '../states/params.ts';
 import { stateSettings } from '../states/settings.ts';
 import type { Dict } from '../states/values/value.ts';
 
@@ -31,6 +31,8 @@ export const masterSettings = {
     SYSTEM_AND_BOARD_GRAINS,
     'Globs for the grains that pillar may read without approval.',
   ),
+  grains_url: optional(text, 'A URL with `{id}` or `{serial}` that answers with approved grains for a device.'),
+  grains_timeout: defaulted(seconds, 10, 'How long `grains_url` may take.'),
   log_level: optional(logLevel, 'How much is logged.'),
 };
 

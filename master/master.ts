@@ -16,6 +16,7 @@ import { handleRequest } from './api/api.ts';
 import type { Bus } from './bus.ts';
 import type { MasterConfig } from './config.ts';
 import { Links } from './devices/links.ts';
+import { Lookups } from './devices/lookup.ts';
 import { answerRequest } from './devices/requests.ts';
 import { Transfer } from './devices/transfer.ts';
 import { View } from './devices/view.ts';
@@ -46,6 +47,7 @@ export class Master {
   readonly broker: Broker;
   readonly bus: Bus;
   readonly links = new Links(this, (peer, type, ask) => answerRequest(this, peer, type, ask));
+  readonly lookups = new Lookups();
   readonly view = new View(this);
   readonly runs = new Runs(this);
   readonly desired = new DesiredStates(this);

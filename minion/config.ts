@@ -28,7 +28,7 @@ export const minionSettings = {
   master_finger: optional(text, "The fingerprint of the master's key, as `pinch-key -F master` prints it."),
   keepalive: defaulted(seconds, 60, 'How often an idle link is tested. A dead one is noticed within 1.5 times this.'),
   root_dir: optional(text, 'The folder below which all data goes.'),
-  grains: defaulted(mapping, new Map(), 'Fixed grains. They override those from every other source.'),
+  grains: defaulted(mapping, new Map(), 'Fixed grains. They override all but those that the master gives.'),
   grains_deep_merge: defaulted(flag, false, 'Merge mappings that several sources give for one grain.'),
   grains_url: optional(text, 'A URL that answers with grains in YAML or JSON. It may hold `{id}` and `{serial}`.'),
   grains_timeout: defaulted(seconds, 30, 'How long `grains_url`, and the modules in `_grains`, may take.'),

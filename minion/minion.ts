@@ -72,8 +72,10 @@ export class Minion {
     executor.recover();
     link.on('offer', (offer) => this.inBackground(this.offers.take(offer).then(() => this.tidy())));
     link.on('kill', (jid) => executor.kill(jid));
-    link.on('bound', ({ status }) => {
-      if (status === 'accepted' && config.settings.mine_functions) this.inBackground(this.call('mine.update'));
+    link.on('bound', ({ status, grains = {} }) => {
+      if (status !== 'accepted') return;
+      this.grains.adopt(grains, link);
+      if (config.settings.mine_functions) this.inBackground(this.call('mine.update'));
     });
     // So that the operator sees the device's roles when accepting it.
     if (config.settings.grains_url && !this.identity.binding) await this.call('saltutil.refresh_grains');

@@ -10,7 +10,12 @@ const Hash = v.pipe(v.string(), v.regex(/^[0-9a-f]{64}$/));
 const Jid = v.pipe(v.string(), v.regex(/^[\w-]{1,64}$/));
 const Nothing = v.object({});
 
-export const Binding = v.object({ status: v.picklist(['accepted', 'pending', 'rejected', 'deleted']), id: Text });
+export const Binding = v.object({
+  status: v.picklist(['accepted', 'pending', 'rejected', 'deleted']),
+  id: Text,
+  /** The grains that the master gives the device. */
+  grains: v.optional(Packed),
+});
 export type Binding = v.InferOutput<typeof Binding>;
 
 /** All that a run takes from the master, compiled for one name. */

@@ -2,7 +2,7 @@
 import { PinchError } from '../states/errors.ts';
 import { readObject, snapshotFiles } from '../states/files/snapshot.ts';
 import { parseRoot } from '../states/files/tree.ts';
-import { explainTop } from '../states/top/assign.ts';
+import { type Assignment, explainTop } from '../states/top/assign.ts';
 import { equals } from '../states/values/compare.ts';
 import { str } from '../states/values/print.ts';
 import { type Dict, deepCopy, isDict, type Key, type Value } from '../states/values/value.ts';
@@ -44,10 +44,14 @@ export type Compilation =
     }
   | { readonly status: 'held'; readonly reason: string };
 
+type Ready = Extract<Compilation, { status: 'ready' }>;
+
 export interface Compiler {
   compile(device: Device): Compilation;
   /** Throws if the device's pillar cannot be compiled. */
   explainPillar(device: Device, key: string): Value;
+  /** Throws if the device is held. */
+  explainTop(device: Device): Assignment[];
   /** Applications by environment and node. */
   reclassTop(): Value;
   reclassPillar(node: string): Value;
@@ -82,7 +86,7 @@ export function openCompiler(opts: Dict, stores: Stores, snapshot: Pick<Snapshot
     const { id, pin, approved: grains } = device;
     const choose = (saltenv: string | undefined): PillarRequest => {
       const pillarenv = device.pillarenv ?? (settings.pillarenv_from_saltenv ? saltenv : settings.pillarenv);
-      const own = new Map(visibleOpts).set('id', id).set('minion_id', id);
+      const own = deepCopy(visibleOpts).set('id', id).set('minion_id', id);
       own.set('saltenv', saltenv ?? null).set('pillarenv', pillarenv ?? null);
       return { id, grains, opts: own, saltenv, pillarenv, pin, onGrainRead, withoutNode: true };
     };
@@ -117,24 +121,31 @@ export function openCompiler(opts: Dict, stores: Stores, snapshot: Pick<Snapshot
     ]);
   }
 
-  /** If the top file calls what only the device can answer, the device must find out. */
-  function topGivesStates({ id, reported }: Device, pillar: Dict, saltenv: string | undefined): boolean {
-    let needsDevice = false;
-    const registry = masterFunctions('state top', () => {
-      needsDevice = true;
+  /** Reads the state top file as the device would. `onNeedsDevice` hears of each call that only the device can answer. */
+  function readTop({ id, reported }: Device, ready: Ready, onNeedsDevice?: () => void): Assignment[] {
+    const { pillar, assignedStates, saltenv } = ready;
+    return explainTop({
+      opts: deepCopy(visibleOpts)
+        .set('id', id)
+        .set('saltenv', saltenv ?? null),
+      grains: deepCopy(reported).set('id', id),
+      pillar: deepCopy(pillar),
+      saltenv: saltenv ?? 'base',
+      test: true,
+      files: stateFiles,
+      registry: masterFunctions('state top', onNeedsDevice),
+      host: { ...host, assignedStates },
+      log: SILENT,
+      job: { retcode: 0, memo: new Map() },
     });
+  }
+
+  /** If the top file calls what only the device can answer, the device must find out. */
+  function topGivesStates(device: Device, ready: Ready): boolean {
+    let needsDevice = false;
     try {
-      const assignments = explainTop({
-        opts: new Map(visibleOpts).set('id', id).set('saltenv', saltenv ?? null),
-        grains: deepCopy(reported).set('id', id),
-        pillar: deepCopy(pillar),
-        saltenv: saltenv ?? 'base',
-        test: true,
-        files: stateFiles,
-        registry,
-        host,
-        log: SILENT,
-        job: { retcode: 0, memo: new Map() },
+      const assignments = readTop(device, ready, () => {
+        needsDevice = true;
       });
       return assignments.length > 0 || needsDevice;
     } catch (error) {
@@ -149,7 +160,7 @@ export function openCompiler(opts: Dict, stores: Stores, snapshot: Pick<Snapshot
     const ready = { status: 'ready', pillar, assignedStates: assignedStatesOf(device.id, saltenv), saltenv } as const;
     const lacking = plan.inventories.find((options) => !pillars.inventory(options).has(device.id));
     if (!lacking) return ready;
-    if (topGivesStates(device, pillar, saltenv)) return { ...ready, waiting: WAITING_FOR_INVENTORY };
+    if (topGivesStates(device, ready)) return { ...ready, waiting: WAITING_FOR_INVENTORY };
     return { status: 'held', reason: `${WAITING_FOR_INVENTORY}: there is no ${device.id}.yml in ${lacking.nodes_uri}` };
   }
 
@@ -170,6 +181,11 @@ export function openCompiler(opts: Dict, stores: Stores, snapshot: Pick<Snapshot
       }
     },
     explainPillar: (device, key) => explain(pillarOfDevice(device), key),
+    explainTop(device) {
+      const compiled = compileOrThrow(device);
+      if (compiled.status === 'held') throw new PinchError(compiled.reason);
+      return readTop(device, compiled);
+    },
     reclassTop() {
       const inventory = pillars.inventory(configured(plan.inventories[0]));
       const top: Dict = new Map();

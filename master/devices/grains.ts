@@ -19,13 +19,28 @@ export function grainsText(packed: unknown): string {
   return text;
 }
 
-export function reportedGrains(id: string, { reported }: StoredGrains): Dict {
-  return unpackDict(JSON.parse(reported)).set('id', id);
+export function readGrains(text: string): Dict {
+  return unpackDict(JSON.parse(text));
+}
+
+export function ownGrains({ reported }: StoredGrains): Dict {
+  return readGrains(reported);
+}
+
+/** Those that the master gives the device. They override its own, here and on the device. */
+export function givenGrains({ fetched, granted }: StoredGrains): Dict {
+  return new Map([...readGrains(fetched ?? '{}'), ...readGrains(granted)]);
+}
+
+export function reportedGrains(id: string, stored: StoredGrains): Dict {
+  const grains = ownGrains(stored);
+  for (const [key, value] of givenGrains(stored)) grains.set(key, value);
+  return grains.set('id', id);
 }
 
 /** `trusted` holds globs for the grains that need no approval. */
 export function approvedGrains(id: string, stored: StoredGrains, reported: Dict, trusted: readonly string[]): Dict {
-  const approved = unpackDict(JSON.parse(stored.approved));
+  const approved = new Map([...readGrains(stored.approved), ...givenGrains(stored)]);
   for (const [key, value] of reported) {
     const name = String(key);
     const isOwnName = value === id && HOST_NAME_GRAINS.includes(name);

@@ -1,5 +1,5 @@
 // A key's life: it asks, is accepted or rejected, reports its grains, and is deleted.
-import type { Ask, Binding } from '../../protocol/messages.ts';
+import type { Ask } from '../../protocol/messages.ts';
 import { isValidId } from '../../protocol/topics.ts';
 import { PinchError } from '../../states/errors.ts';
 import { unpackDict } from '../../states/values/pack.ts';
@@ -8,13 +8,9 @@ import type { Master } from '../master.ts';
 import type { Device } from '../store/devices.ts';
 import { grainsText } from './grains.ts';
 import type { Peer } from './links.ts';
-import { placeholderName, wasHeldByAnother } from './names.ts';
+import { announceBinding, placeholderName, wasHeldByAnother } from './names.ts';
 
 type Parts = Pick<Master, 'config' | 'store' | 'events' | 'links' | 'view' | 'desired' | 'runs' | 'bus' | 'log'>;
-
-export function bindingOf({ status, id }: Device): Binding {
-  return { status, id };
-}
 
 export function deviceByKey({ store }: Pick<Master, 'store'>, key: string): Device {
   const device = store.devices.byKey(key);
@@ -85,11 +81,11 @@ function shortText(grains: Dict, name: string): string | null {
 
 /** By default the grains that the device has shown are approved with it. */
 export function accept(master: Parts, { key }: Device, approved = master.store.devices.grains(key).reported): Device {
-  const { store, links, view, desired, events } = master;
+  const { store, view, desired, events } = master;
   store.devices.update(key, { status: 'accepted' });
   store.devices.updateGrains(key, { approved });
   const device = deviceByKey(master, key);
-  links.notify(key, { type: 'binding', binding: bindingOf(device) });
+  announceBinding(master, device);
   view.refresh(device.id);
   desired.invalidate(device);
   store.afterCommit(() => events.emit('accepted', device));
@@ -117,6 +113,6 @@ function retire({ store, links, view, runs }: Parts, device: Device, status: 're
   const { key, id } = device;
   for (const run of store.jobs.openRuns(key)) runs.close(run, 'cancelled', `The device's key was ${status}.`);
   if (device.status === 'accepted') store.devices.addFormerName(id, key);
-  links.notify(key, { type: 'binding', binding: { status, id } });
+  announceBinding({ store, links }, { ...device, status });
   for (const { name } of store.devices.formerNames(key)) view.refresh(name);
 }

@@ -1,13 +1,25 @@
 // Names, and the migration of retained topics that a rename is.
+
+import type { Binding } from '../../protocol/messages.ts';
 import { PinchError } from '../../states/errors.ts';
+import { pack } from '../../states/values/pack.ts';
 import type { Master } from '../master.ts';
 import type { Device } from '../store/devices.ts';
+import { givenGrains } from './grains.ts';
 
 type Parts = Pick<Master, 'store' | 'events' | 'links' | 'view' | 'desired'>;
 
 export interface Rename {
   readonly device: Device;
   readonly to: string;
+}
+
+export function bindingOf({ store }: Pick<Master, 'store'>, { status, id, key }: Device): Binding {
+  return { status, id, grains: status === 'accepted' ? pack(givenGrains(store.devices.grains(key))) : undefined };
+}
+
+export function announceBinding(master: Pick<Master, 'store' | 'links'>, device: Device): void {
+  master.links.notify(device.key, { type: 'binding', binding: bindingOf(master, device) });
 }
 
 export function placeholderName({ store }: Pick<Master, 'store'>, key: string): string {
@@ -58,7 +70,7 @@ function findDevice({ store }: Pick<Master, 'store'>, idOrSerial: string): Devic
 
 /** One transaction, so chains and swaps need no order. */
 export function applyRenames(master: Parts, renames: readonly Rename[]): void {
-  const { store, links, view, desired, events } = master;
+  const { store, view, desired, events } = master;
   store.transaction(() => {
     for (const { device } of renames) store.devices.update(device.key, { id: device.key });
     for (const { device, to } of renames) {
@@ -67,7 +79,7 @@ export function applyRenames(master: Parts, renames: readonly Rename[]): void {
     }
     for (const { device, to } of renames) {
       const renamed = { ...device, id: to };
-      links.notify(device.key, { type: 'binding', binding: { status: device.status, id: to } });
+      announceBinding(master, renamed);
       if (device.status !== 'accepted') continue;
       store.devices.addFormerName(device.id, device.key);
       desired.invalidate(renamed);
@@ -84,5 +96,5 @@ function evictUnaccepted(master: Parts, name: string): void {
   if (!holder || holder.status === 'accepted') return;
   const id = placeholderName(master, holder.key);
   master.store.devices.update(holder.key, { id });
-  master.links.notify(holder.key, { type: 'binding', binding: { status: holder.status, id } });
+  announceBinding(master, { ...holder, id });
 }

@@ -8,8 +8,9 @@ import type { Dict } from '../../states/values/value.ts';
 import { prepareTarget } from '../jobs/targets.ts';
 import type { Master } from '../master.ts';
 import type { Device } from '../store/devices.ts';
-import { admit, bindingOf, reportGrains } from './keys.ts';
+import { admit, reportGrains } from './keys.ts';
 import type { Answered, Peer } from './links.ts';
+import { bindingOf } from './names.ts';
 
 type Reply<T extends RequestType> = { readonly answer: Answer<T> } | Answered;
 type Handlers = {
@@ -72,7 +73,7 @@ export function answerRequest(
 function answerReady(master: Master, peer: Peer, ready: Ask<'ready'>): Answered {
   return master.store.transaction(() => {
     const device = admit(master, peer, ready);
-    const binding = bindingOf(device);
+    const binding = bindingOf(master, device);
     if (device.status === 'accepted') {
       master.runs.resume(device, ready.jobs);
       master.desired.compareWithDevice(device, ready.applied);

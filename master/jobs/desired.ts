@@ -4,7 +4,9 @@ import { writeDesired } from '../../protocol/desired.ts';
 import { PublicKey } from '../../protocol/keys.ts';
 import type { Ask } from '../../protocol/messages.ts';
 import { PinchError } from '../../states/errors.ts';
+import { fetchGrains } from '../devices/approval.ts';
 import type { Master } from '../master.ts';
+import { heldFor } from '../sources/sources.ts';
 import type { Compiled } from '../sources/tasks.ts';
 import type { Device } from '../store/devices.ts';
 import type { Run } from '../store/jobs.ts';
@@ -13,7 +15,10 @@ import { carriesPillar } from './kinds.ts';
 import { offerOf } from './runs.ts';
 import { prepareTarget } from './targets.ts';
 
-type Parts = Pick<Master, 'config' | 'identity' | 'store' | 'sources' | 'view' | 'runs' | 'log'>;
+type Parts = Pick<
+  Master,
+  'config' | 'identity' | 'store' | 'sources' | 'view' | 'runs' | 'links' | 'desired' | 'lookups' | 'log'
+>;
 
 const BATCH = 200;
 const RETRY_DELAYS_MS = [1000, 30_000, 300_000];
@@ -75,17 +80,22 @@ export class DesiredStates {
   }
 
   /** The newest publication that was released to the device's key, or that is fully released and matches it. */
-  async select({ key }: Device): Promise<Publication | undefined> {
+  async select(device: Device): Promise<Publication | undefined> {
     const { publications } = this.parts.store;
-    const released = publications.newestReleasedTo(key) ?? 0;
+    const released = publications.newestReleasedTo(device.key) ?? 0;
     let candidate = publications.releasedBetween(released, Number.MAX_SAFE_INTEGER);
-    while (candidate && !(await this.matches(candidate, key))) {
+    while (candidate && !(await this.matches(candidate, device))) {
       candidate = publications.releasedBetween(released, candidate.id);
     }
     return candidate ?? publications.get(released);
   }
 
-  private async matches({ spec }: Publication, only: string): Promise<boolean> {
+  /** A pin counts for the publications that are released after it. */
+  asReleased(device: Device, { id }: Publication): Device {
+    return { ...device, ...this.parts.store.publications.releaseTo(id, device.key) };
+  }
+
+  private async matches({ spec }: Publication, only: Device): Promise<boolean> {
     try {
       const options = { snapshot: spec.snapshot, only, approvedOnly: carriesPillar(spec) };
       return (await prepareTarget(this.parts, spec.target, options))().length > 0;
@@ -117,8 +127,15 @@ export class DesiredStates {
   private async reconcile({ key, revision }: Desired): Promise<void> {
     const { store, sources, view } = this.parts;
     const device = store.devices.byKey(key);
-    const publication = device?.status === 'accepted' ? await this.select(device) : undefined;
-    const compiled = device && publication && (await sources.compile(publication.spec.snapshot, device));
+    const isAccepted = device?.status === 'accepted';
+    const failure = isAccepted ? await fetchGrains(this.parts, device) : undefined;
+    const publication = isAccepted ? await this.select(device) : undefined;
+    const compiled =
+      device &&
+      publication &&
+      (failure
+        ? heldFor(failure)
+        : await sources.compile(publication.spec.snapshot, this.asReleased(device, publication)));
     const current = store.desired.get(key);
     if (!device || current?.revision !== revision) return;
     store.transaction(() => {
@@ -147,7 +164,7 @@ export class DesiredStates {
     queued?: Run,
   ): Partial<Desired> {
     const { store, runs, identity } = this.parts;
-    const compiled = isAhead(current, publication) ? { held: AHEAD, basis: AHEAD, digest: AHEAD } : made;
+    const compiled = isAhead(current, publication) ? heldFor(AHEAD) : made;
     const { basis, digest } = compiled;
     // Pillar that differs at every compilation must not cause a run by itself.
     const unchanged = current.publication === publication.id && (current.basis === basis || current.digest === digest);
@@ -155,7 +172,7 @@ export class DesiredStates {
     const run = earlier ? undefined : (queued ?? this.addRun(device, publication));
     const jid = run?.jid ?? earlier ?? '';
     const settled = { publication: publication.id, jid, basis, digest, retryAt: run ? null : current.retryAt };
-    store.publications.release(publication.id, device.key);
+    store.publications.release(publication.id, device);
     if ('held' in compiled) {
       if (run) runs.close({ ...run, id: device.id }, 'held', compiled.held);
       return { ...settled, note: compiled.held, message: null };

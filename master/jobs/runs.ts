@@ -2,13 +2,14 @@
 import type { JobOutcome } from '../../protocol/api.ts';
 import type { Answer, Ask, Offer, Result } from '../../protocol/messages.ts';
 import { PinchError } from '../../states/errors.ts';
+import { approveEdit, editsGrains, fetchGrains } from '../devices/approval.ts';
 import { grainsText } from '../devices/grains.ts';
 import type { Master } from '../master.ts';
 import type { Device, RunSummary } from '../store/devices.ts';
 import type { Job, JobSpec, Run } from '../store/jobs.ts';
 import { isReadOnly } from './kinds.ts';
 
-type Parts = Pick<Master, 'store' | 'events' | 'links' | 'view' | 'sources' | 'desired'>;
+type Parts = Pick<Master, 'config' | 'lookups' | 'log' | 'store' | 'events' | 'links' | 'view' | 'sources' | 'desired'>;
 
 const INTERRUPTED = 'The device was restarted or lost power before the job ended.';
 
@@ -56,12 +57,14 @@ export class Runs {
     // The same nonce again means that the grant was lost on its way.
     if (run?.state === 'granted') return run.nonce === nonce ? 'granted' : 'closed';
     if (run?.state !== 'queued') return 'closed';
+    const job = jobs.get(jid);
     if (ran) this.close(run, 'interrupted', 'The device has run this job before, and its result is lost.');
-    else if ((jobs.get(jid)?.expires ?? Infinity) <= Date.now()) this.closeAsExpired(run);
+    else if ((job?.expires ?? Infinity) <= Date.now()) this.closeAsExpired(run);
     else if (id !== device.id) return 'stale';
     else if (run.publication !== null && desired.get(device.key)?.revision !== revision) return 'stale';
     else {
       jobs.updateRun(run, { state: 'granted', nonce, id });
+      if (job && editsGrains(job.spec)) approveEdit(this.parts, device, job.spec);
       return 'granted';
     }
     return 'closed';
@@ -72,15 +75,16 @@ export class Runs {
     const { store, sources, desired } = this.parts;
     const run = jid === undefined ? undefined : store.jobs.run(jid, device.key);
     if (jid !== undefined && (!run || run.state === 'done')) throw new PinchError(`job ${jid} is no longer open`);
-    const publication = run ? run.publication : store.publications.newestReleasedTo(device.key);
-    const owner = publication ? store.publications.get(publication) : store.jobs.get(jid ?? '');
-    if (!owner?.spec.snapshot) return { held: 'no publication has been released to this device' };
-    const reported = grains === undefined ? undefined : grainsText(grains);
-    const compiled = await sources.compile(
-      owner.spec.snapshot,
-      pillarenv ? { ...device, pillarenv } : device,
-      reported,
+    const publication = store.publications.get(
+      (run ? run.publication : store.publications.newestReleasedTo(device.key)) ?? 0,
     );
+    const snapshot = (publication ?? store.jobs.get(jid ?? ''))?.spec.snapshot;
+    if (!snapshot) return { held: 'no publication has been released to this device' };
+    const failure = publication ? undefined : await fetchGrains(this.parts, device);
+    if (failure) return { held: failure };
+    const subject = publication ? desired.asReleased(device, publication) : device;
+    const reported = grains === undefined ? undefined : grainsText(grains);
+    const compiled = await sources.compile(snapshot, pillarenv ? { ...subject, pillarenv } : subject, reported);
     if (run && !pillarenv) desired.noteDelivered(run, compiled);
     return 'inputs' in compiled ? { inputs: compiled.inputs } : { held: compiled.held };
   }
@@ -93,6 +97,8 @@ export class Runs {
       // A read-only job has no grant, so it may have been written off while its answer was under way.
       const run = ordered ?? store.jobs.runByNonce(device.key, result.jid) ?? this.addDevicesOwn(device, result);
       if (run.state !== 'done' || run.outcome === 'away') this.finish({ ...run, id: device.id }, result);
+      // The edit may have approved a value that the device already had, and so does not report.
+      if (ordered && editsGrains(result)) this.parts.desired.invalidate(device);
     });
   }
 

@@ -49,7 +49,7 @@ export async function startJob(master: Parts, asked: JobSpec, options: StartOpti
 }
 
 function addRun({ store, links, runs, desired }: Parts, { job, publication }: StartedJob, device: Device): void {
-  if (publication !== undefined) store.publications.release(publication, device.key);
+  if (publication !== undefined) store.publications.release(publication, device);
   const own = reapplies(job.spec) ? store.publications.newestReleasedTo(device.key) : publication;
   const run = store.jobs.addRun(job.jid, device, own);
   const waitsForReturn = publication !== undefined || job.expires !== null;

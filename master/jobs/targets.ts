@@ -16,7 +16,7 @@ export interface TargetOptions {
   /** Where pillar comes from. By default, the current sources. */
   readonly snapshot?: Snapshot;
   /** Look at this device alone. */
-  readonly only?: string;
+  readonly only?: Device;
   /** For a job that carries pillar, which no device may draw to itself by its own grains. */
   readonly approvedOnly?: boolean;
   /** Matching on pillar would let a device guess at the pillar of others. */
@@ -30,6 +30,7 @@ export async function prepareTarget(
   options: TargetOptions = {},
 ): Promise<() => Device[]> {
   const { store, config, sources } = master;
+  if (options.askedByDevice) refuseCostlyTarget(target);
   const matches = compileTarget(target.expression, target.type, { nodegroups: config.settings.nodegroups });
   const pillars = new Map<string, Dict>();
   const lackingPillar: Device[] = [];
@@ -53,10 +54,7 @@ export async function prepareTarget(
     // Missing pillar is not empty pillar, or `not I@…` would match.
     return matched && !lacksPillar;
   };
-  const select = (): Device[] => {
-    const only = options.only === undefined ? undefined : store.devices.byKey(options.only);
-    return (only ? [only] : store.devices.accepted()).filter(isMatch);
-  };
+  const select = (): Device[] => (options.only ? [options.only] : store.devices.accepted()).filter(isMatch);
 
   if (!/^(?:pillar|compound|nodegroup)/.test(target.type)) return select;
   select();
@@ -72,10 +70,18 @@ export async function prepareTarget(
   return select;
 }
 
+/** A regular expression can take any time, and this runs on the master's main thread. */
+function refuseCostlyTarget({ expression, type }: Target): void {
+  const text = String(expression);
+  const isRegex = type.includes('pcre') || (type === 'compound' && /[EP].?@/.test(text));
+  const repeats = text.match(/[*+?{]/g)?.length ?? 0;
+  if (text.length > 10_000 || (isRegex && (repeats > 3 || /\)[*+{]/.test(text) || text.split('|').length > 16))) {
+    throw new PinchError("a device's regular expression may have three repeats, none of them on a group");
+  }
+}
+
 function grainsOf({ store, config }: Parts, { key, id }: Device, { approvedOnly }: TargetOptions): Dict {
   const stored = store.devices.grains(key);
   const reported = reportedGrains(id, stored);
-  const approved = approvedGrains(id, stored, reported, approvedOnly ? config.settings.trusted_grains : []);
-  // Grains that only the master has, from a token or its own look-up, count too.
-  return approvedOnly ? approved : new Map([...approved, ...reported]);
+  return approvedOnly ? approvedGrains(id, stored, reported, config.settings.trusted_grains) : reported;
 }

@@ -18,6 +18,10 @@ interface Waiting extends TaskCall {
   settle(reply: TaskReply): void;
 }
 
+export function heldFor(reason: string): Compiled {
+  return { held: reason, basis: reason, digest: reason };
+}
+
 export class Sources {
   private worker: Worker | undefined;
   /** The first is the one that the worker is at. */
@@ -41,8 +45,7 @@ export class Sources {
     try {
       return await this.call('compile', snapshot, { ...this.factsOf(device), ...(reported && { reported }) });
     } catch (error) {
-      const held = `pillar: ${messageOf(error)}`;
-      return { held, basis: held, digest: held };
+      return heldFor(`pillar: ${messageOf(error)}`);
     }
   }
 

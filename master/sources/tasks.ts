@@ -6,7 +6,10 @@ import { type Snapshot, type Stores, takeSnapshot } from '../../sources/publish.
 import type { DataPaths } from '../../states/config/paths.ts';
 import { sha256 } from '../../states/files/hash.ts';
 import { ObjectFolder } from '../../states/files/objects.ts';
+import { readObject } from '../../states/files/snapshot.ts';
+import { parseRoot } from '../../states/files/tree.ts';
 import { stateSettings } from '../../states/settings.ts';
+import type { Assignment } from '../../states/top/assign.ts';
 import { equals } from '../../states/values/compare.ts';
 import { type Json, pack, unpackDict } from '../../states/values/pack.ts';
 import type { Dict } from '../../states/values/value.ts';
@@ -68,6 +71,26 @@ export class Tasks {
       options: this.deviceOptions,
     };
     return { basis, digest: sha256(JSON.stringify(inputs)), inputs, waiting: result.waiting };
+  }
+
+  explainPillar(snapshot: Snapshot, facts: DeviceFacts, key: string): Json {
+    return pack(this.compiler(snapshot).explainPillar(this.subject(facts), key));
+  }
+
+  explainTop(snapshot: Snapshot, facts: DeviceFacts): Assignment[] {
+    return this.compiler(snapshot).explainTop(this.subject(facts));
+  }
+
+  reclassTop(snapshot: Snapshot): Json {
+    return pack(this.compiler(snapshot).reclassTop());
+  }
+
+  reclassPillar(snapshot: Snapshot, node: string): Json {
+    return pack(this.compiler(snapshot).reclassPillar(node));
+  }
+
+  environments({ states }: Snapshot): { readonly name: string; readonly ref?: string }[] {
+    return parseRoot(readObject(this.stores.states, states)).map(({ name, ref }) => ({ name, ref }));
   }
 
   private subject(facts: DeviceFacts): Subject {

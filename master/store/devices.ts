@@ -32,7 +32,13 @@ export interface RunSummary extends Pick<Result, 'jid' | 'fun' | 'outcome' | 'st
 export interface StoredGrains {
   readonly reported: string;
   readonly approved: string;
+  /** Given by an operator or a token. */
+  readonly granted: string;
+  /** The last good answer of the master's `grains_url`. */
+  readonly fetched: string | null;
 }
+
+const NO_GRAINS: StoredGrains = { reported: '{}', approved: '{}', granted: '{}', fetched: null };
 
 export class DeviceTable {
   constructor(private readonly db: Database) {}
@@ -68,7 +74,7 @@ export class DeviceTable {
 
   add(key: string, publicKey: string, id: string): void {
     this.db.run("INSERT INTO devices (key, publicKey, status, id) VALUES (?, ?, 'pending', ?)", key, publicKey, id);
-    this.db.run("INSERT INTO grains (key, reported) VALUES (?, '{}')", key);
+    this.db.run('INSERT INTO grains (key) VALUES (?)', key);
   }
 
   update(key: string, changes: Partial<Device>): void {
@@ -76,9 +82,7 @@ export class DeviceTable {
   }
 
   grains(key: string): StoredGrains {
-    return (
-      this.db.get('SELECT reported, approved FROM grains WHERE key = ?', key) ?? { reported: '{}', approved: '{}' }
-    );
+    return this.db.get('SELECT reported, approved, granted, fetched FROM grains WHERE key = ?', key) ?? NO_GRAINS;
   }
 
   updateGrains(key: string, changes: Partial<StoredGrains>): void {

@@ -1,6 +1,7 @@
 import { randomToken } from '../../protocol/keys.ts';
 import type { Snapshot } from '../../sources/publish.ts';
 import type { Database } from './database.ts';
+import type { Device } from './devices.ts';
 import { type Job, type JobSpec, readSpec, type WithSpecText } from './jobs.ts';
 
 export interface Publication {
@@ -59,8 +60,12 @@ export class PublicationTable {
     return row && readSpec(row);
   }
 
-  release(publication: number, key: string): void {
-    this.db.run('INSERT OR IGNORE INTO releases (key, publication) VALUES (?, ?)', key, publication);
+  release(publication: number, { key, pin }: Device): void {
+    this.db.run('INSERT OR IGNORE INTO releases (key, publication, pin) VALUES (?, ?, ?)', key, publication, pin);
+  }
+
+  releaseTo(publication: number, key: string): { readonly pin: string | null } | undefined {
+    return this.db.get('SELECT pin FROM releases WHERE key = ? AND publication = ?', key, publication);
   }
 
   newestReleasedTo(key: string): number | undefined {

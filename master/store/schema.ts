@@ -15,7 +15,11 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX devices_pending ON devices (lastSeen) WHERE status = 'pending';
   CREATE INDEX devices_by_serial ON devices (serial);
 
-  CREATE TABLE grains (key TEXT PRIMARY KEY, reported TEXT NOT NULL, approved TEXT NOT NULL DEFAULT '{}');
+  CREATE TABLE grains (
+    key TEXT PRIMARY KEY,
+    reported TEXT NOT NULL DEFAULT '{}', approved TEXT NOT NULL DEFAULT '{}', granted TEXT NOT NULL DEFAULT '{}',
+    fetched TEXT
+  );
   CREATE TABLE mine (key TEXT PRIMARY KEY, data TEXT NOT NULL);
 
   CREATE TABLE formerNames (name TEXT COLLATE NOCASE NOT NULL, key TEXT NOT NULL, until INTEGER NOT NULL);
@@ -56,7 +60,12 @@ export const MIGRATIONS: readonly string[] = [
     created INTEGER NOT NULL,
     spec TEXT NOT NULL
   );
-  CREATE TABLE releases (key TEXT NOT NULL, publication INTEGER NOT NULL, PRIMARY KEY (key, publication)) WITHOUT ROWID;
+  CREATE TABLE releases (
+    key TEXT NOT NULL,
+    publication INTEGER NOT NULL,
+    pin TEXT,                     -- the device's at the time
+    PRIMARY KEY (key, publication)
+  ) WITHOUT ROWID;
 
   CREATE TABLE desired (
     key TEXT PRIMARY KEY,

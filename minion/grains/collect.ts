@@ -7,8 +7,9 @@ import { type Dict, deepCopy } from '../../states/values/value.ts';
 import type { MinionConfig } from '../config.ts';
 import { type Answer, readGrainsCache } from './cache.ts';
 import { coreGrains } from './core.ts';
+import { readGivenGrains } from './given.ts';
 
-/** Core, dynamic (as last fetched), the `grains` file and the config: each overrides those before it. */
+/** Core, dynamic (as last fetched), the `grains` file, the config and the master's: each overrides those before it. */
 export function collectGrains(
   config: MinionConfig,
   id: string,
@@ -20,7 +21,7 @@ export function collectGrains(
   const stale = answers.filter((answer) => answer.stale).flatMap((answer) => [...unpackDict(answer.grains).keys()]);
   if (stale.length > 0) core.set('stale_grains', stale);
   const dynamic = answers.map((answer) => unpackDict(answer.grains));
-  const layers = [core, ...dynamic, readYamlMapping(grainsFile(config)), deepCopy(configured)];
+  const layers = [core, ...dynamic, readYamlMapping(grainsFile(config)), deepCopy(configured), readGivenGrains(config)];
   return deep ? layers.reduce((grains, layer) => merge(grains, layer)) : new Map(layers.flatMap((layer) => [...layer]));
 }
 

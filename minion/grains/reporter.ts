@@ -8,6 +8,7 @@ import type { Identity } from '../identity.ts';
 import type { Link } from '../link/link.ts';
 import { collectGrains } from './collect.ts';
 import { grainsDigest } from './digest.ts';
+import { storeGivenGrains } from './given.ts';
 
 export class GrainsReporter {
   /** Of the grains that the master was last sent. */
@@ -35,6 +36,15 @@ export class GrainsReporter {
     link
       .request('grains', { grains })
       .catch((error) => this.log.debug(`the grains were not sent: ${messageOf(error)}`));
+  }
+
+  /** Takes the grains that the master gives. */
+  adopt(given: unknown, link: Link): void {
+    try {
+      if (storeGivenGrains(this.config, given)) this.reportChanges(link);
+    } catch (error) {
+      this.log.error(`the master's grains cannot be kept: ${messageOf(error)}`);
+    }
   }
 
   private collect(): Dict {

@@ -166,7 +166,7 @@ export class Link extends EventEmitter<{ bound: [Binding]; offer: [Offer]; kill:
     });
     attempt.conversation.request('ready', ready()).then(
       // A binding that came as a notice is at least as new as the answer.
-      ({ status, id }) => attempt.binding ?? this.bind(attempt, { status, id }),
+      ({ status, id, grains }) => attempt.binding ?? this.bind(attempt, { status, id, grains }),
       (error) => connection.cut(messageOf(error)),
     );
   }
@@ -186,12 +186,15 @@ export class Link extends EventEmitter<{ bound: [Binding]; offer: [Offer]; kill:
   private bind(attempt: Attempt, binding: Binding): void {
     const { identity, log } = this.setup;
     const { client } = attempt.connection;
-    if (attempt.binding?.status === 'accepted') client.unsubscribe(topics.minion(attempt.binding.id, 'desired'));
-    if (binding.status === 'accepted') client.subscribe(topics.minion(binding.id, 'desired'), () => {});
+    const [before, { status, id }] = [attempt.binding, binding];
     attempt.binding = binding;
-    identity.remember({ binding });
-    this.lastProblem = undefined;
-    log.info({ id: binding.id }, BINDING_NEWS[binding.status]);
+    if (before?.status !== status || before.id !== id) {
+      if (before?.status === 'accepted') client.unsubscribe(topics.minion(before.id, 'desired'));
+      if (status === 'accepted') client.subscribe(topics.minion(id, 'desired'), () => {});
+      identity.remember({ binding: { status, id } });
+      this.lastProblem = undefined;
+      log.info({ id }, BINDING_NEWS[status]);
+    }
     this.emit('bound', binding);
   }
 

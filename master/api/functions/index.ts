@@ -1,8 +1,10 @@
 import { optional, text } from '../../../states/params.ts';
 import { defineMasterFunction, type MasterFunction } from '../declare.ts';
+import { grainFunctions } from './grains.ts';
 import { jobFunctions } from './jobs.ts';
 import { keyFunctions } from './keys.ts';
 import { manageFunctions } from './manage.ts';
+import { sourceFunctions } from './sources.ts';
 
 const docs = defineMasterFunction({
   name: 'doc.runners',
@@ -20,7 +22,7 @@ function describe({ doc, params }: MasterFunction): string {
 }
 
 export const masterFunctions: ReadonlyMap<string, MasterFunction> = new Map(
-  [docs, ...jobFunctions, ...keyFunctions, ...manageFunctions]
+  [docs, ...grainFunctions, ...sourceFunctions, ...jobFunctions, ...keyFunctions, ...manageFunctions]
     .sort((a, b) => a.name.localeCompare(b.name))
     .map((each) => [each.name, each]),
 );

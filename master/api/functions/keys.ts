@@ -5,6 +5,7 @@ import { str } from '../../../states/values/print.ts';
 import { dict } from '../../../states/values/value.ts';
 import { accept, deviceByKey, reject, remove } from '../../devices/keys.ts';
 import { applyRenames, planRenames } from '../../devices/names.ts';
+import { previewRenames } from '../../devices/rename-preview.ts';
 import type { Master } from '../../master.ts';
 import type { Device, KeyStatus } from '../../store/devices.ts';
 import { defineMasterFunction, type MasterFunction } from '../declare.ts';
@@ -77,12 +78,13 @@ export const keyFunctions: readonly MasterFunction[] = [
     doc: 'Renames devices, all in one transaction.',
     params: {
       pairs: required(listOf(pair), 'Pairs of an ID or serial and a new name.'),
-      dry_run: defaulted(flag, false, 'Only check the pairs.'),
+      dry_run: defaulted(flag, false, 'Only show the states and pillar keys that would change.'),
     },
     run({ pairs, dry_run }, { master }) {
       const renames = planRenames(master, pairs);
-      if (!dry_run) applyRenames(master, renames);
-      return dict({ renames: renames.map(({ device, to }) => dict({ from: device.id, to })), warnings: [] });
+      if (dry_run) return previewRenames(master, renames);
+      applyRenames(master, renames);
+      return dict({ renames: renames.map(({ device, to }) => dict({ from: device.id, to })) });
     },
   }),
 ];

@@ -1,27 +1,7 @@
-import { anything, defaulted, text } from '../../../states/params.ts';
-import { str } from '../../../states/values/print.ts';
-import { dict, type Value } from '../../../states/values/value.ts';
-import { prepareTarget } from '../../jobs/targets.ts';
+import { dict } from '../../../states/values/value.ts';
 import type { Master } from '../../master.ts';
-import type { Device } from '../../store/devices.ts';
 import { defineMasterFunction, type MasterFunction } from '../declare.ts';
-
-export const targetParams = {
-  tgt: defaulted(anything, '*', 'Which devices.'),
-  tgt_type: defaulted(text, 'glob', 'How `tgt` is read: glob, pcre, list, grain, compound, …'),
-};
-
-interface TargetArgs {
-  readonly tgt: Value;
-  readonly tgt_type: string;
-}
-
-export async function targeted(master: Master, { tgt, tgt_type }: TargetArgs): Promise<Device[]> {
-  const target = Array.isArray(tgt)
-    ? { expression: tgt.map(str), type: 'list' }
-    : { expression: str(tgt), type: tgt_type };
-  return (await prepareTarget(master, target))();
-}
+import { type TargetArgs, targeted, targetParams } from './targeting.ts';
 
 async function presence(master: Master, target: TargetArgs): Promise<{ up: string[]; down: string[] }> {
   const devices = await targeted(master, target);
