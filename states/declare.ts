@@ -16,6 +16,8 @@ export interface Pending {
   /** What would happen. */
   readonly comment: string;
   readonly changes: Dict;
+  /** These changes do not stand in for the reaction to a `watch`, as a state's own changes usually do. */
+  readonly stillReacts?: boolean;
   /** Unless the outcome has changes of its own, the predicted ones are reported. */
   apply(): Outcome;
 }

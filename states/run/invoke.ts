@@ -127,10 +127,11 @@ function bindAt({ location }: Chunk, declaration: StateDeclaration, low: Dict): 
 
 function carryOut(context: Context, plan: Plan): Result {
   if (!('apply' in plan)) return toResult(plan, new Map());
-  if (context.test) return { result: null, comment: plan.comment, changes: plan.changes };
+  const { comment, changes, stillReacts } = plan;
+  if (context.test) return { result: null, comment, changes, stillReacts };
   noteActivity();
   const outcome = plan.apply();
-  return toResult(outcome, outcome.result === false ? new Map() : plan.changes);
+  return { ...toResult(outcome, outcome.result === false ? new Map() : changes), stillReacts };
 }
 
 function toResult({ result = true, comment, changes, warnings }: Outcome, predicted: Dict): Result {

@@ -9,6 +9,8 @@ export interface Result {
   readonly warnings?: readonly string[];
   /** What kept the state from running, if it is not a failure. */
   readonly skippedBy?: 'guard' | 'requisite';
+  /** Its changes do not stand in for the reaction to a `watch`. */
+  readonly stillReacts?: boolean;
   /** Reported as `null`, though it is a failure to the states that depend on it. */
   readonly shownAsPending?: boolean;
 }

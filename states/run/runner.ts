@@ -191,7 +191,8 @@ class Runner {
     if ('ended' in verdict) return this.withPrediction(chunk, verdict.ended);
     const result = invoke(this.context, chunk, this.graph);
     const triggers = this.triggersOf(chunk, verdict);
-    const settled = triggers.length === 0 || result.changes.size > 0 || result.skippedBy === 'guard';
+    const acted = result.changes.size > 0 && !result.stillReacts;
+    const settled = triggers.length === 0 || acted || result.skippedBy === 'guard';
     return settled ? result : this.react(chunk, triggers.flat(), false);
   }
 

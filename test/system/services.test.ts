@@ -40,6 +40,18 @@ test('a watch restarts with the changed unit, and reloads if asked', async () =>
   expect(await box.sh('ls /run/reloaded-*')).toBe('/run/reloaded-1003');
 });
 
+test('a watch restarts a running service even when its state also enables it', async () => {
+  await box.write('/etc/systemd/system/valve.service', unit());
+  await box.sh('systemctl start valve');
+  const pid = await mainPid('valve');
+  await converge(
+    box,
+    '/etc/valve: {file.managed: [contents: open]}\nvalve: {service.running: [enable: true, watch: [/etc/valve]]}',
+  );
+  expect(await mainPid('valve')).not.toBe(pid);
+  expect(await stateOf('valve')).toBe('active\nenabled\n');
+});
+
 test("a new unit file that overrides a package's is noticed", async () => {
   await box.write('/lib/systemd/system/pump.service', unit());
   await box.sh('systemctl enable --now pump');

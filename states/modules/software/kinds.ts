@@ -1,8 +1,9 @@
 // Argument forms that the software states share.
 import { PinchError } from '../../errors.ts';
-import { type Kind, listOf, optional, type Param, text } from '../../params.ts';
+import { type Kind, optional, type Param, text } from '../../params.ts';
 import { str } from '../../values/print.ts';
 import { type Dict, isDict, type Key, truthy, type Value } from '../../values/value.ts';
+import { commaList as commaListOf } from '../system/kinds.ts';
 
 /** A mapping, or Salt's list of one-key mappings. A bare item has the value `None`. */
 export const pairs: Kind<Dict> = {
@@ -24,10 +25,7 @@ export const variables: Kind<Record<string, string>> = {
   },
 };
 
-export const commaList: Kind<string[]> = {
-  name: 'a list, or text with commas',
-  read: (value) => (typeof value === 'string' ? value.split(',').map((item) => item.trim()) : listOf(text).read(value)),
-};
+export const commaList: Kind<string[]> = commaListOf(text);
 
 /** One of Salt's arguments that Pinch lacks. Using it fails, since ignoring it would do something else than was asked. */
 export function refused(name: string, advice: string): Param<false | undefined> {

@@ -98,6 +98,7 @@ function runOptions(args: CommandArgs, context: Context): RunOptions {
   const home = runas ? requireUser(runas).home : homedir();
   const env: Record<string, string | undefined> = runas ? loginEnvironment(runas, shellOf(args, context)) : {};
   for (const name of Object.keys(PLAIN_LOCALE)) env[name] = args.reset_system_locale ? 'C' : process.env[name];
+  if (!args.clean_env) env.LC_ALL ??= process.env.LC_ALL;
   Object.assign(env, args.env);
   if (args.prepend_path) env.PATH = `${args.prepend_path}:${env.PATH ?? process.env.PATH}`;
   return {

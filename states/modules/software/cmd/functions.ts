@@ -1,12 +1,11 @@
-import { callFunction } from '../../../call.ts';
 import type { Context } from '../../../context.ts';
 import { defineFunction, type FunctionDeclaration } from '../../../declare.ts';
 import { PinchError } from '../../../errors.ts';
 import { type ArgsOf, defaulted, flag, type Kind, listOf, oneOf, optional, required, text } from '../../../params.ts';
 import { type RunOptions, which } from '../../../system/command.ts';
 import { splitWords } from '../../../text/shell.ts';
-import { str } from '../../../values/print.ts';
 import { dict, type Value } from '../../../values/value.ts';
+import { renderTemplate } from '../../files/source.ts';
 import { type CommandArgs, commandParams, execute, type Finished, report, shellOf } from './execute.ts';
 
 export const commandLine: Kind<string | string[]> = {
@@ -19,11 +18,13 @@ export const pythonShell = optional(
   'Whether a shell reads the command. By default one does on the command line, and none does in a template.',
 );
 
+export const commandTemplate = optional(oneOf('jinja'), 'Renders the command and `cwd` first.');
+
 const params = {
   cmd: required(commandLine, 'The command.'),
   ...commandParams,
   python_shell: pythonShell,
-  template: optional(oneOf('jinja'), 'Renders the command and `cwd` first.'),
+  template: commandTemplate,
   redirect_stderr: defaulted(flag, false, 'Sends stderr to stdout.'),
   raise_err: defaulted(flag, false, 'Turns a failure into an error, which ends a template.'),
 };
@@ -48,11 +49,12 @@ export function passStatusOn(finished: Finished, args: CommandArgs, context: Con
   return finished;
 }
 
+export function rendered(source: string, args: { readonly template?: string }, context: Context): string {
+  return args.template ? renderTemplate(context, { text: source, file: 'the command' }, args) : source;
+}
+
 function call(args: ArgsOf<typeof params>, context: Context, output: RunOptions['output']): Finished {
-  const render = (source: string): string =>
-    args.template
-      ? str(callFunction(context, 'slsutil.renderer', [], dict({ string: source, default_renderer: 'jinja' })))
-      : source;
+  const render = (source: string): string => rendered(source, args, context);
   const argv = argvOf(typeof args.cmd === 'string' ? render(args.cmd) : args.cmd.map(render), args, context);
   const settings = { ...args, cwd: args.cwd && render(args.cwd) };
   const finished = execute(argv, settings, context, args.redirect_stderr ? 'merged' : output);

@@ -2,12 +2,16 @@ import type { Context } from '../../../context.ts';
 import { defineState, type Plan, type StateDeclaration } from '../../../declare.ts';
 import { type ArgsOf, required, text } from '../../../params.ts';
 import { execute, shellOf } from './execute.ts';
+import { commandTemplate, rendered } from './functions.ts';
 import { planCommand, stateParams } from './outcome.ts';
 
-const params = { name: required(text, 'The command, which a shell reads.'), ...stateParams };
+const params = { name: required(text, 'The command, which a shell reads.'), ...stateParams, template: commandTemplate };
 
 function planRun(args: ArgsOf<typeof params>, context: Context): Plan {
-  return planCommand(args, context, (command) => execute([shellOf(args, context), '-c', command], args, context));
+  return planCommand(args, context, (command) => {
+    const cwd = args.cwd && rendered(args.cwd, args, context);
+    return execute([shellOf(args, context), '-c', rendered(command, args, context)], { ...args, cwd }, context);
+  });
 }
 
 export const cmdStates: readonly StateDeclaration[] = [

@@ -8,7 +8,7 @@ import { runOrFail } from '../../../system/command.ts';
 import { str } from '../../../values/print.ts';
 import { type Dict, dict } from '../../../values/value.ts';
 import { chooseSource } from '../../files/source.ts';
-import { pairs } from '../kinds.ts';
+import { pairs, refused } from '../kinds.ts';
 import { withScratchFolder } from '../scratch.ts';
 import { aptGet, EXACT_NAMES, runApt, type Transaction } from './apt.ts';
 import { checkName, chooseVersion, offersOf, releaseOption } from './available.ts';
@@ -24,6 +24,8 @@ export const aptParams = {
   fromrepo: optional(text, 'The release to prefer, such as `bookworm-backports`.'),
   skip_verify: defaulted(flag, false, 'Accepts packages that are not signed.'),
   install_recommends: optional(flag, "Whether recommended packages come too; by default apt's setting."),
+  force_yes: defaulted(flag, false, 'Accepts downgrades, changes to held packages, and packages that are not signed.'),
+  download_only: refused('download_only', 'run apt-get --download-only'),
   force_conf_new: defaulted(flag, false, "Replaces changed config files with the package's."),
 };
 
@@ -31,6 +33,7 @@ export const installParams = {
   ...aptParams,
   only_upgrade: defaulted(flag, false, 'Passes over packages that are not installed.'),
   update_holds: defaulted(flag, false, 'Changes held packages too. They stay held.'),
+  debconf: refused('debconf', 'use debconf.set_file'),
   reinstall: defaulted(flag, false, 'Installs the packages even if they are there.'),
 };
 
@@ -68,7 +71,8 @@ export function aptCommand(args: ArgsOf<typeof aptParams>): string[] {
   return [
     ...aptGet(args.force_conf_new),
     ...releaseOption(args.fromrepo),
-    ...(args.skip_verify ? ['--allow-unauthenticated'] : []),
+    ...(args.skip_verify || args.force_yes ? ['--allow-unauthenticated'] : []),
+    ...(args.force_yes ? ['--allow-downgrades', '--allow-change-held-packages'] : []),
     ...(args.install_recommends === undefined ? [] : [recommends]),
   ];
 }

@@ -2,7 +2,7 @@ import { isAbsolute } from 'node:path';
 import type { Context } from '../../../context.ts';
 import { defineState, type Outcome, type Plan, type StateDeclaration } from '../../../declare.ts';
 import { PinchError } from '../../../errors.ts';
-import { type ArgsOf, defaulted, flag, optional, required, text } from '../../../params.ts';
+import { type ArgsOf, anything, defaulted, flag, optional, required, text } from '../../../params.ts';
 import { remove } from '../../../system/entries.ts';
 import { redactUrl } from '../../../system/http.ts';
 import { readText, writeText } from '../../../system/text-file.ts';
@@ -23,8 +23,13 @@ import {
 
 const name = required(text, 'A line such as `deb http://example.org/debian bookworm main`.');
 const ppa = refused('ppa', "give the archive's deb line as the name");
-const OTHER_SYSTEMS =
-  'Settings for other package managers, such as `humanname` and `gpgcheck`. apt has no use for them.';
+/** Formulas pass these whatever the system. */
+const otherSystemsParams = Object.fromEntries(
+  ['humanname', 'baseurl', 'mirrorlist', 'gpgcheck', 'gpgkey', 'gpgautoimport', 'comments'].map((setting) => [
+    setting,
+    optional(anything, 'Has no effect with apt.'),
+  ]),
+);
 
 const params = {
   name,
@@ -158,8 +163,7 @@ export const repoStates: readonly StateDeclaration[] = [
   defineState({
     name: 'pkgrepo.managed',
     doc: 'An apt repository is configured, with its key.',
-    params,
-    extra: OTHER_SYSTEMS,
+    params: { ...params, ...otherSystemsParams },
     sources: ({ key_url }) => treeSources({ source: key_url }),
     check: planManaged,
   }),
@@ -167,7 +171,6 @@ export const repoStates: readonly StateDeclaration[] = [
     name: 'pkgrepo.absent',
     doc: 'An apt repository is not configured. Its key stays.',
     params: { name, ppa, keyid: refused('keyid', "remove the key's file with file.absent") },
-    extra: OTHER_SYSTEMS,
     check(args, context): Plan {
       // Formulas pass the short names of other systems' repositories, which apt cannot have.
       const entry = /\s|^ppa:/.test(args.name) ? entryOf(args.name) : undefined;

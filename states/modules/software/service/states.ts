@@ -120,7 +120,8 @@ function planRunning(args: ArgsOf<typeof runningParams>, context: Context, watch
   // A restart also ends the wait of a unit that is between two attempts to start.
   if (!unit.running) steps.push(runStep(watchFired && !unit.stopped ? 'restart' : 'start', unit, args, context));
   else if (watchFired) steps.push(runStep(args.reload ? reload : 'restart', unit, args, context));
-  return planSteps(args.name, steps, 'is already running');
+  // Merely enabling a running service does not make it read its changed files.
+  return { ...planSteps(args.name, steps, 'is already running'), stillReacts: unit.running };
 }
 
 function planDead(args: ArgsOf<typeof commonParams>, context: Context): Plan {
