@@ -84,6 +84,10 @@ export function openCompiler(opts: Dict, stores: Stores, snapshot: Pick<Snapshot
 
   function pillarRequest(device: Device, onGrainRead: (read: Read) => void): PillarRequest {
     const { id, pin, approved: grains } = device;
+    // Top files print it, so it must not be able to add YAML of its own.
+    if (device.pillarenv !== undefined && !/^[\w./+-]{1,200}$/.test(device.pillarenv)) {
+      throw new PinchError("the device's 'pillarenv' is not a name: use letters, digits and . / + - _");
+    }
     const choose = (saltenv: string | undefined): PillarRequest => {
       const pillarenv = device.pillarenv ?? (settings.pillarenv_from_saltenv ? saltenv : settings.pillarenv);
       const own = deepCopy(visibleOpts).set('id', id).set('minion_id', id);

@@ -27,7 +27,8 @@ export function readPillarPlan(settings: SourceSettings): PillarPlan {
     .flatMap((entry) => [...entry])
     .map(([kind, options]): ExternalPillar => {
       if (kind === 'git') return { git: pillarRemotes(options, settings) };
-      if (kind === 'reclass') return { reclass: readReclassOptions(options, 'ext_pillar: reclass') };
+      if (kind === 'reclass')
+        return { reclass: readReclassOptions(options, 'ext_pillar: reclass', settings.file_roots.get('base')?.[0]) };
       throw new PinchError(`ext_pillar: '${kind}' is not supported; the sources are git and reclass`);
     });
   let tops: ReclassOptions | undefined;

@@ -5,6 +5,7 @@ import { PinchError } from '../states/errors.ts';
 import { statTarget } from '../states/files/folders.ts';
 import type { ObjectFolder } from '../states/files/objects.ts';
 import { type Environment, writeRoot } from '../states/files/tree.ts';
+import { gpgKeyDir } from '../states/render/gpg.ts';
 import type { Dict } from '../states/values/value.ts';
 import { readCache, writeCache } from './cache.ts';
 import { importPillarRemote, importStateRemotes } from './git/environments.ts';
@@ -87,8 +88,7 @@ function secretsAt(paths: readonly string[], kind: string): Secret[] {
 }
 
 function ownFolders(opts: Dict, stores: Stores): string[] {
-  const keys = opts.get('gpg_keydir');
-  return [stores.pillar.dir, stores.states.dir, stores.workDir, ...(typeof keys === 'string' ? [keys] : [])];
+  return [stores.pillar.dir, stores.states.dir, stores.workDir, gpgKeyDir(opts)];
 }
 
 function scanFileRoots(settings: SourceSettings, stores: Stores, secrets: readonly Secret[]): Environment[] {

@@ -4,7 +4,7 @@ import { LIMITS } from '../../protocol/limits.ts';
 import { PinchError } from '../../states/errors.ts';
 import { globMatch } from '../../states/text/glob.ts';
 import { pack, unpackDict } from '../../states/values/pack.ts';
-import type { Dict } from '../../states/values/value.ts';
+import type { Dict, Value } from '../../states/values/value.ts';
 import type { StoredGrains } from '../store/devices.ts';
 
 const HOST_NAME_GRAINS = ['host', 'nodename', 'localhost', 'fqdn'];
@@ -38,13 +38,19 @@ export function reportedGrains(id: string, stored: StoredGrains): Dict {
   return grains.set('id', id);
 }
 
+/** Printed in a pillar file, such a value could add lines of its own, an `include` among them. */
+function hasLineBreak(value: Value): boolean {
+  return /\\[nr]/.test(JSON.stringify(pack(value)));
+}
+
 /** `trusted` holds globs for the grains that need no approval. */
 export function approvedGrains(id: string, stored: StoredGrains, reported: Dict, trusted: readonly string[]): Dict {
   const approved = new Map([...readGrains(stored.approved), ...givenGrains(stored)]);
   for (const [key, value] of reported) {
     const name = String(key);
     const isOwnName = value === id && HOST_NAME_GRAINS.includes(name);
-    if (isOwnName || trusted.some((pattern) => globMatch(pattern, name))) approved.set(key, value);
+    const isTrusted = trusted.some((pattern) => globMatch(pattern, name)) && !hasLineBreak(value);
+    if (isOwnName || isTrusted) approved.set(key, value);
   }
   return approved.set('id', id);
 }

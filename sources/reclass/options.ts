@@ -11,7 +11,7 @@ const unused = optional(anything, 'It has no effect.');
 
 export const reclassOptions = {
   storage_type: defaulted(oneOf('yaml_fs'), 'yaml_fs', 'How the inventory is stored.'),
-  inventory_base_uri: defaulted(text, '/etc/reclass', 'The folder of the inventory.'),
+  inventory_base_uri: optional(text, 'The folder of the inventory.'),
   nodes_uri: defaulted(text, 'nodes', 'The folder of the nodes, from the base.'),
   classes_uri: defaulted(text, 'classes', 'The folder of the classes, from the base.'),
   class_mappings: defaulted(listOf(text), [], 'Lines of a glob or /regex/ and the classes that matching nodes get.'),
@@ -43,13 +43,13 @@ export const reclassOptions = {
 /** `nodes_uri` and `classes_uri` are absolute. */
 export type ReclassOptions = ArgsOf<typeof reclassOptions>;
 
-export function readReclassOptions(given: Value, where: string): ReclassOptions {
+export function readReclassOptions(given: Value, where: string, defaultBase = '/etc/reclass'): ReclassOptions {
   const options = readOptions(
     reclassOptions,
     typeof given === 'string' ? dict({ inventory_base_uri: given }) : given,
     where,
   );
-  const base = options.inventory_base_uri.replace(/^~(?=\/|$)/, homedir());
+  const base = (options.inventory_base_uri ?? defaultBase).replace(/^~(?=\/|$)/, homedir());
   const [nodes, classes] = [resolve(base, options.nodes_uri), resolve(base, options.classes_uri)];
   if (isWithin(nodes, classes) || isWithin(classes, nodes)) {
     throw new PinchError(`${where}: the folders of the nodes and of the classes overlap`);

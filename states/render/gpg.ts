@@ -5,7 +5,7 @@ import { PinchError } from '../errors.ts';
 import { run, which } from '../system/command.ts';
 import { textOrBytes } from '../text/digest.ts';
 import { str } from '../values/print.ts';
-import { isDict, type Key, type Value } from '../values/value.ts';
+import { type Dict, isDict, type Key, type Value } from '../values/value.ts';
 
 const BEGIN = '-----BEGIN PGP MESSAGE-----';
 const END = '-----END PGP MESSAGE-----';
@@ -15,10 +15,14 @@ const MAX_CACHED = 50_000;
 /** Plain text by key folder and message, in memory only: a fleet's pillars mostly share their secrets. */
 const decrypted = new Map<string, Buffer>();
 
+export function gpgKeyDir(opts: Dict): string {
+  const configured = opts.get('gpg_keydir');
+  return configured ? str(configured) : join(str(opts.get('config_dir') ?? '/etc/pinch'), 'gpgkeys');
+}
+
 /** A message that cannot be decrypted is an error, so that it never ends up as someone's password. */
 export function decryptAll(context: Pick<Context, 'opts'>, data: Value, file: string): Value {
-  const configured = context.opts.get('gpg_keydir');
-  const keyDir = configured ? str(configured) : join(str(context.opts.get('config_dir') ?? '/etc/pinch'), 'gpgkeys');
+  const keyDir = gpgKeyDir(context.opts);
 
   const visit = (value: Value, path: readonly Key[]): Value => {
     if (Array.isArray(value)) return value.map((item, index) => visit(item, [...path, index]));

@@ -1,6 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { approvedGrains } from '../../master/devices/grains.ts';
+import { toPlain, unpackDict } from '../../states/values/pack.ts';
 import { masterSources } from '../support/master-sources.ts';
 
 function site(text: string, others = {}, config = {}) {
@@ -117,6 +119,17 @@ test('a pillar folder that has gone stops the publication', () => {
   rmSync(`${master.root}/pillar`, { recursive: true });
   expect(master.publish).toThrow(/has gone/);
   expect(masterSources().publish().compile().pillar).toEqual({});
+});
+
+test('a device cannot write YAML into pillar through its pillarenv or a trusted grain', () => {
+  const attack = 'x\ninclude: [other]';
+  const files = { 'pillar/other.sls': 'psk: 1' };
+  const { compile } = site('os: {{ grains.os }}', files, { pillar_roots: { __env__: ['@ROOT@/pillar'] } }).publish();
+  expect(compile('pi-1', { pillarenv: attack }).reason).toMatch(/not a name/);
+  const reported = { os: attack, model: '4B' };
+  const approved = toPlain(approvedGrains('pi-1', { approved: '{}' }, unpackDict(reported), ['*']));
+  expect(approved).toEqual({ id: 'pi-1', model: '4B' });
+  expect(compile('pi-1', { approved, reported }).reason).toMatch(/grain 'os'/);
 });
 
 test('pillar roots can follow the environment', () => {
