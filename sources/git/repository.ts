@@ -108,10 +108,13 @@ export class Repository {
   }
 
   private git(args: readonly string[], options: SpawnSyncOptionsWithBufferEncoding = {}): Buffer {
-    const { label, timeout, user, password, sslVerify } = this.remote;
+    const { url, label, timeout, user, password, sslVerify } = this.remote;
     const config = ['gc.autoDetach=false', 'protocol.ext.allow=never', 'core.hooksPath=/dev/null'];
     if (!sslVerify) config.push('http.sslVerify=false');
-    if (user !== undefined) config.push('credential.helper=', `credential.helper=${CREDENTIAL_HELPER}`);
+    // The login is for this host only, wherever it may redirect.
+    const [origin] = /^https?:\/\/[^/?]+/i.exec(url) ?? [];
+    if (origin && user !== undefined)
+      config.push('credential.helper=', `credential.${origin}.helper=${CREDENTIAL_HELPER}`);
     // In a session of its own, git has no terminal to prompt on, and its helpers can be ended with it.
     const session = { detached: true, timeout: Math.ceil(timeout * 1000), maxBuffer: Number.POSITIVE_INFINITY };
     const argv = [`--git-dir=${this.dir}`, ...config.flatMap((each) => ['-c', each]), ...args];
@@ -122,7 +125,7 @@ export class Repository {
       endGroup(ran.pid);
       throw new TimedOut(`cannot fetch the git remote ${label}: no result in ${timeout} seconds ('git_timeout')`);
     }
-    const said = String(ran.stderr ?? ran.error?.message).replaceAll(this.remote.url, label);
+    const said = String(ran.stderr ?? ran.error?.message).replaceAll(url, label);
     const reason = withoutCredentials(password ? said.replaceAll(password, '***') : said);
     throw new PinchError(
       `cannot fetch the git remote ${label}: ${reason
