@@ -127,7 +127,9 @@ test('a device cannot write YAML into pillar through its pillarenv or a trusted 
   const { compile } = site('os: {{ grains.os }}', files, { pillar_roots: { __env__: ['@ROOT@/pillar'] } }).publish();
   expect(compile('pi-1', { pillarenv: attack }).reason).toMatch(/not a name/);
   const reported = { os: attack, model: '4B' };
-  const approved = toPlain(approvedGrains('pi-1', { approved: '{}' }, unpackDict(reported), ['*']));
+  const approved = toPlain(
+    approvedGrains('pi-1', { approved: '{}', granted: '{}', fetched: null }, unpackDict(reported), ['*']),
+  );
   expect(approved).toEqual({ id: 'pi-1', model: '4B' });
   expect(compile('pi-1', { approved, reported }).reason).toMatch(/grain 'os'/);
 });
