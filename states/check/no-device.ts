@@ -27,7 +27,7 @@ export function disarmedModules(): Record<string, object> {
 }
 
 /** The complaint about a name that Pinch lacks, if it is certain. */
-export function lacking(context: Context, kind: keyof Registry, name: string): string[] {
+export function lacking(context: Context, kind: 'functions' | 'states', name: string): string[] {
   if (context.registry[kind].has(name) || isComputed(name)) return [];
   return brokenModuleOf(context, kind, name)?.fault?.reason === NEEDS_DEVICE
     ? []

@@ -8,10 +8,10 @@ import { adoptModule } from './adopt.ts';
 import * as api from './api.ts';
 import { type Provided, scriptLoader } from './script.ts';
 
-const FOLDERS: Readonly<Record<keyof Registry, string>> = { functions: '_modules', states: '_states' };
+const FOLDERS: Readonly<Record<'functions' | 'states', string>> = { functions: '_modules', states: '_states' };
 
 export interface CustomModule {
-  readonly kind: keyof Registry;
+  readonly kind: 'functions' | 'states';
   /** The file's name without its ending. */
   readonly name: string;
   readonly path: string;
@@ -68,12 +68,12 @@ function loadAll(context: Context, modules: readonly CustomModule[], provided: P
 }
 
 /** The user's module that would have held this function or state, had it loaded. */
-export function brokenModuleOf(context: Context, kind: keyof Registry, name: string): CustomModule | undefined {
+export function brokenModuleOf(context: Context, kind: 'functions' | 'states', name: string): CustomModule | undefined {
   const modules = [...loadedModules(context).values()].flat();
   return modules.find((each) => each.fault && each.kind === kind && name.startsWith(`${each.name}.`));
 }
 
-export function explainUnknown(context: Context, kind: keyof Registry, name: string): string {
+export function explainUnknown(context: Context, kind: 'functions' | 'states', name: string): string {
   const start = `there is no ${kind === 'states' ? 'state' : 'function'} '${name}'`;
   const fault = brokenModuleOf(context, kind, name)?.fault;
   return fault ? `${start}: ${fault.message}` : start + didYouMean(name, context.registry[kind].keys());

@@ -19,7 +19,7 @@ function syncGrains(context: Context, { saltenv }: SyncArgs): string[] {
 }
 
 /** Every job loads the tree's modules anyway, so this only lists them, and fails for one that is broken. */
-function syncModules(context: Context, { saltenv }: SyncArgs, kind: keyof Registry): string[] {
+function syncModules(context: Context, { saltenv }: SyncArgs, kind: 'functions' | 'states'): string[] {
   const modules = (saltenv ?? [context.saltenv]).flatMap((each) => loadCustomModules(context, each));
   const own = modules.filter((module) => module.kind === kind);
   if (own.some(({ fault }) => fault)) context.job.retcode = 1;
