@@ -12,6 +12,8 @@ export interface Registry {
   beforeSystemFilter?(name: string): void;
 }
 
+export type RegistryTable = 'functions' | 'states';
+
 /** The program around a run: a minion's worker, `pinch-call --local`, or the master compiling pillar. */
 export interface Host {
   /** A private folder that lasts between runs. */

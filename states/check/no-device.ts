@@ -1,6 +1,6 @@
 // A context with no device behind it. Rendering stops where a template asks about one, and nothing is run.
 import * as childProcess from 'node:child_process';
-import type { Context, Registry } from '../context.ts';
+import type { Context, RegistryTable } from '../context.ts';
 import * as api from '../custom/api.ts';
 import { brokenModuleOf, explainUnknown } from '../custom/load.ts';
 import { PinchError } from '../errors.ts';
@@ -27,7 +27,7 @@ export function disarmedModules(): Record<string, object> {
 }
 
 /** The complaint about a name that Pinch lacks, if it is certain. */
-export function lacking(context: Context, kind: 'functions' | 'states', name: string): string[] {
+export function lacking(context: Context, kind: RegistryTable, name: string): string[] {
   if (context.registry[kind].has(name) || isComputed(name)) return [];
   return brokenModuleOf(context, kind, name)?.fault?.reason === NEEDS_DEVICE
     ? []

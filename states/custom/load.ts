@@ -1,5 +1,5 @@
 // Users' own functions and states: JavaScript files in `_modules/` and `_states/` of the state tree.
-import { type Context, memoize, type Registry } from '../context.ts';
+import { type Context, memoize, type RegistryTable } from '../context.ts';
 import { isReportable, PinchError } from '../errors.ts';
 import { register } from '../register.ts';
 import { readTemplate } from '../render/sls.ts';
@@ -8,10 +8,10 @@ import { adoptModule } from './adopt.ts';
 import * as api from './api.ts';
 import { type Provided, scriptLoader } from './script.ts';
 
-const FOLDERS: Readonly<Record<'functions' | 'states', string>> = { functions: '_modules', states: '_states' };
+const FOLDERS: Readonly<Record<RegistryTable, string>> = { functions: '_modules', states: '_states' };
 
 export interface CustomModule {
-  readonly kind: 'functions' | 'states';
+  readonly kind: RegistryTable;
   /** The file's name without its ending. */
   readonly name: string;
   readonly path: string;
@@ -68,12 +68,12 @@ function loadAll(context: Context, modules: readonly CustomModule[], provided: P
 }
 
 /** The user's module that would have held this function or state, had it loaded. */
-export function brokenModuleOf(context: Context, kind: 'functions' | 'states', name: string): CustomModule | undefined {
+export function brokenModuleOf(context: Context, kind: RegistryTable, name: string): CustomModule | undefined {
   const modules = [...loadedModules(context).values()].flat();
   return modules.find((each) => each.fault && each.kind === kind && name.startsWith(`${each.name}.`));
 }
 
-export function explainUnknown(context: Context, kind: 'functions' | 'states', name: string): string {
+export function explainUnknown(context: Context, kind: RegistryTable, name: string): string {
   const start = `there is no ${kind === 'states' ? 'state' : 'function'} '${name}'`;
   const fault = brokenModuleOf(context, kind, name)?.fault;
   return fault ? `${start}: ${fault.message}` : start + didYouMean(name, context.registry[kind].keys());

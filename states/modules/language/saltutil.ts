@@ -1,4 +1,4 @@
-import type { Context, Registry } from '../../context.ts';
+import type { Context, RegistryTable } from '../../context.ts';
 import { loadCustomModules } from '../../custom/load.ts';
 import { defineFunction, type FunctionDeclaration } from '../../declare.ts';
 import { type ArgsOf, anything, flag, optional } from '../../params.ts';
@@ -19,7 +19,7 @@ function syncGrains(context: Context, { saltenv }: SyncArgs): string[] {
 }
 
 /** Every job loads the tree's modules anyway, so this only lists them, and fails for one that is broken. */
-function syncModules(context: Context, { saltenv }: SyncArgs, kind: 'functions' | 'states'): string[] {
+function syncModules(context: Context, { saltenv }: SyncArgs, kind: RegistryTable): string[] {
   const modules = (saltenv ?? [context.saltenv]).flatMap((each) => loadCustomModules(context, each));
   const own = modules.filter((module) => module.kind === kind);
   if (own.some(({ fault }) => fault)) context.job.retcode = 1;

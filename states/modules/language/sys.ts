@@ -1,5 +1,5 @@
 // Help, from the declarations.
-import type { Context, Registry } from '../../context.ts';
+import type { Context, RegistryTable } from '../../context.ts';
 import { defineFunction, type FunctionDeclaration } from '../../declare.ts';
 import { type Declared, describeForTerminal } from '../../describe.ts';
 import type { Rest } from '../../params.ts';
@@ -10,7 +10,7 @@ import { type Dict, dict, type Value } from '../../values/value.ts';
 type Selected = readonly (readonly [string, Declared])[];
 
 /** A pattern is a module, a whole name or a glob. Without one, everything is selected. */
-function select({ registry }: Context, kind: 'functions' | 'states', { positional }: Rest): Selected {
+function select({ registry }: Context, kind: RegistryTable, { positional }: Rest): Selected {
   const patterns = positional.map(str);
   const matches = (name: string, pattern: string): boolean =>
     isGlob(pattern) ? globMatch(pattern, name) : name === pattern || name.startsWith(pattern.replace(/\.?$/, '.'));
