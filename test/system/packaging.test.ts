@@ -77,6 +77,23 @@ echo after the restart: cmd.run`,
   });
 });
 
+describe('the minion on a failing disk', () => {
+  const box = useContainer();
+
+  test('stays reachable, also after a restart, and names the fault', async () => {
+    await box.sh('mkdir /var/lib/pinch; mount -t tmpfs -o size=1m card /var/lib/pinch');
+    const fleet = await enrolled(box, { 'states/note.sls': '/var/lib/pinch/note: {file.managed: [contents: hello]}' });
+    await box.attempt('cat /dev/zero > /var/lib/pinch/filler');
+    expect(await fleet.apply('note')).toMatchObject([{ result: false, comment: expect.stringContaining('no space') }]);
+    await box.sh('rm /var/lib/pinch/filler; mount -o remount,ro /var/lib/pinch; systemctl stop pinch-minion');
+    await fleet.untilDown(ID);
+    await box.sh('systemctl start pinch-minion');
+    await fleet.untilUp(ID);
+    expect(await fleet.apply('note')).toMatchObject([{ result: false, comment: expect.stringContaining('read-only') }]);
+    expect(await box.sh('ls -A /var/lib/pinch')).toBe('minion');
+  });
+});
+
 describe('examples/kiosk', () => {
   const box = useContainer();
 
