@@ -2,7 +2,7 @@
 import { PinchError } from '../states/errors.ts';
 import { readObject, snapshotFiles } from '../states/files/snapshot.ts';
 import { parseRoot } from '../states/files/tree.ts';
-import { type Assignment, explainTop } from '../states/top/assign.ts';
+import { type Assignment, explainTop, PINNED_BY_MASTER } from '../states/top/assign.ts';
 import { equals } from '../states/values/compare.ts';
 import { str } from '../states/values/print.ts';
 import { type Dict, deepCopy, isDict, type Key, type Value } from '../states/values/value.ts';
@@ -126,11 +126,12 @@ export function openCompiler(opts: Dict, stores: Stores, snapshot: Pick<Snapshot
   }
 
   /** Reads the state top file as the device would. `onNeedsDevice` hears of each call that only the device can answer. */
-  function readTop({ id, reported }: Device, ready: Ready, onNeedsDevice?: () => void): Assignment[] {
+  function readTop({ id, reported, pin }: Device, ready: Ready, onNeedsDevice?: () => void): Assignment[] {
     const { pillar, assignedStates, saltenv } = ready;
     return explainTop({
       opts: deepCopy(visibleOpts)
         .set('id', id)
+        .set(PINNED_BY_MASTER, pin !== undefined)
         .set('saltenv', saltenv ?? null),
       grains: deepCopy(reported).set('id', id),
       pillar: deepCopy(pillar),

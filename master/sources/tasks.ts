@@ -9,7 +9,7 @@ import { ObjectFolder } from '../../states/files/objects.ts';
 import { readObject } from '../../states/files/snapshot.ts';
 import { parseRoot } from '../../states/files/tree.ts';
 import { stateSettings } from '../../states/settings.ts';
-import type { Assignment } from '../../states/top/assign.ts';
+import { type Assignment, PINNED_BY_MASTER } from '../../states/top/assign.ts';
 import { equals } from '../../states/values/compare.ts';
 import { type Json, pack, unpackDict } from '../../states/values/pack.ts';
 import type { Dict } from '../../states/values/value.ts';
@@ -38,13 +38,13 @@ export type Compiled = { readonly basis: string; readonly digest: string } & (
 export class Tasks {
   private readonly opts: Dict;
   private readonly stores: Stores;
-  private readonly deviceOptions: Json;
+  private readonly deviceOptions: Dict;
   private readonly compilers = new Map<string, Compiler>();
 
   constructor(private readonly setup: WorkerSetup) {
     const folders = objectFolders(setup.paths);
     this.opts = unpackDict(setup.opts);
-    this.deviceOptions = pack(changedStateSettings(this.opts));
+    this.deviceOptions = changedStateSettings(this.opts);
     this.stores = {
       states: new ObjectFolder(folders.states),
       pillar: new ObjectFolder(folders.pillar),
@@ -68,7 +68,7 @@ export class Tasks {
       pillar: pack(result.pillar),
       assignedStates: pack(result.assignedStates),
       saltenv: result.saltenv,
-      options: this.deviceOptions,
+      options: pack(facts.pin === null ? this.deviceOptions : new Map(this.deviceOptions).set(PINNED_BY_MASTER, true)),
     };
     return { basis, digest: sha256(JSON.stringify(inputs)), inputs, waiting: result.waiting };
   }

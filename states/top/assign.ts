@@ -15,6 +15,9 @@ export interface Assignment {
 /** Entries by section and target. An equal target replaces an earlier one and keeps its place. */
 type Sections = Map<string, Map<string, TopEntry>>;
 
+/** The option that says that `saltenv` comes from `env.pin`. */
+export const PINNED_BY_MASTER = 'pinned_by_master';
+
 function option(opts: Dict, key: string): string | undefined {
   const value = opts.get(key);
   return value !== undefined && truthy(value) ? str(value) : undefined;
@@ -118,6 +121,12 @@ function mergeTops(context: Context): Sections {
     }
   } else {
     throw new PinchError(`top_file_merging_strategy must be merge, same or merge_all, not '${strategy}'`);
+  }
+  const pinned = pinnedEnvironment(opts);
+  if (pinned !== undefined && truthy(opts.get(PINNED_BY_MASTER)) && !sections.has(pinned)) {
+    // A branch that was cut from base still says `base:` in its top file, or has none.
+    const own = read(pinned, 'base');
+    for (const entry of own.length > 0 ? own : read('base', 'base')) add({ ...entry, saltenv: pinned });
   }
   return sections;
 }

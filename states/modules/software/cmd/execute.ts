@@ -102,7 +102,7 @@ function runOptions(args: CommandArgs, context: Context): RunOptions {
   Object.assign(env, args.env);
   if (args.prepend_path) env.PATH = `${args.prepend_path}:${env.PATH ?? process.env.PATH}`;
   return {
-    cwd: args.cwd || (existsSync(home) ? home : '/'),
+    cwd: args.cwd || (existsSync(`${home}/.`) ? home : '/'),
     env,
     cleanEnv: args.clean_env,
     input: args.stdin_raw_newlines ? stdin : stdin?.replaceAll('\\n', '\n'),

@@ -1,0 +1,3 @@
+kiosk:
+  url: https://museum.example/{{ grains['id'] }}
+  rotate: 90

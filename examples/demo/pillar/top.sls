@@ -1,0 +1,5 @@
+base:
+  '*':
+    - site
+  'kiosk-*':
+    - kiosk

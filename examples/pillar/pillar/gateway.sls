@@ -1,0 +1,5 @@
+include:
+  - secrets
+
+app:
+  port: 443

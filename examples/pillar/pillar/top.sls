@@ -1,0 +1,6 @@
+base:
+  '*':
+    - defaults
+  'roles:gateway':
+    - match: grain
+    - gateway

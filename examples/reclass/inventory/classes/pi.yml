@@ -1,0 +1,5 @@
+applications:
+  - motd
+parameters:
+  site: unknown
+  motd: Managed by Pinch, at ${site}.

@@ -1,0 +1,6 @@
+classes:
+  - camera
+parameters:
+  site: harbour
+  camera:
+    fps: 30

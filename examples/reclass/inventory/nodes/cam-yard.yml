@@ -1,0 +1,4 @@
+classes:
+  - camera
+parameters:
+  site: depot

@@ -1,0 +1,4 @@
+{{ opts['root_dir'] }}/etc/camera.conf:
+  file.managed:
+    - makedirs: True
+    - contents: {{ pillar['camera']['fps'] }} fps to {{ pillar['camera']['upload'] }}

@@ -1,0 +1,5 @@
+import os
+
+
+def cores():
+    return {"cores": os.cpu_count()}
