@@ -10,6 +10,14 @@ export interface FinishedRun {
   readonly summary?: RunSummary;
 }
 
+export interface HaltedRollout {
+  readonly jid: string;
+  readonly publication: number | null;
+  readonly reason: string;
+  /** The IDs of the devices that failed. */
+  readonly failed: readonly string[];
+}
+
 /** What happens in the master. Each is emitted once what it tells of is committed. */
 export type Events = EventEmitter<{
   online: [key: string];
@@ -18,5 +26,6 @@ export type Events = EventEmitter<{
   accepted: [device: Device];
   deleted: [device: Device];
   renamed: [device: Device, from: string];
+  halted: [halted: HaltedRollout];
   finished: [finished: FinishedRun];
 }>;

@@ -1,4 +1,5 @@
 // What the master works out for each device from a snapshot: its pillar, its assigned states and its environment.
+
 import { PinchError } from '../states/errors.ts';
 import { readObject, snapshotFiles } from '../states/files/snapshot.ts';
 import { parseRoot } from '../states/files/tree.ts';
@@ -17,8 +18,8 @@ import type { Snapshot, Stores } from './publish.ts';
 import { pillarOf } from './reclass/inventory.ts';
 import type { ReclassOptions } from './reclass/options.ts';
 import { readSourceSettings } from './settings.ts';
+import { WAITING_FOR_INVENTORY } from './waiting.ts';
 
-export const WAITING_FOR_INVENTORY = 'waiting for inventory';
 const MOST_GRAINS_NAMED = 5;
 
 export interface Device {

@@ -12,6 +12,8 @@ export async function requestJob(request: ApiRequest & { tgt: string | string[] 
   const { master, caller, send, signal } = call;
   const { fun, tgt, tgt_type = Array.isArray(tgt) ? 'list' : 'glob', arg = [], kwarg = {} } = request;
   if (!/^[\w-]{1,100}\.[\w.-]{1,100}$/.test(fun)) throw new PinchError(`'${fun}' is not a function such as test.ping`);
+  if (request.batch ?? request.max_fail ?? request.batch_wait ?? request.health_check)
+    throw new PinchError('this master does not run jobs in batches');
   const duration = (name: 'timeout' | 'ttl' | 'lifeline'): number | undefined =>
     readParam(name, optional(seconds, ''), request[name]);
   const [timeout, ttl] = [duration('timeout'), duration('ttl')];

@@ -11,11 +11,21 @@ import { isReadOnly } from './kinds.ts';
 
 type Parts = Pick<Master, 'config' | 'lookups' | 'log' | 'store' | 'events' | 'links' | 'view' | 'sources' | 'desired'>;
 
+export type Ending = Omit<Partial<Result>, 'outcome'> & { readonly outcome: JobOutcome; readonly retcode: number };
+
+const LONGEST_REASON = 500;
 const INTERRUPTED = 'The device was restarted or lost power before the job ended.';
 
 export function offerOf(jid: string, spec: JobSpec): Offer {
   const { fun, arg, kwarg, lifeline } = spec;
   return { jid, fun, arg, kwarg, lifeline, snapshot: spec.snapshot !== undefined, readOnly: isReadOnly(spec) };
+}
+
+function reasonFor({ outcome, retcode, states, return: returned }: Ending): string | null {
+  if (outcome === 'succeeded') return null;
+  if (states?.failed) return `${states.failed} of ${states.total} states failed`;
+  if (outcome !== 'failed') return String(returned).slice(0, LONGEST_REASON);
+  return states?.total === 0 ? 'its states did not compile' : `it failed with code ${retcode}`;
 }
 
 export class Runs {
@@ -128,13 +138,16 @@ export class Runs {
     return run;
   }
 
-  private finish(open: Run, result: Omit<Partial<Result>, 'outcome'> & { outcome: JobOutcome; retcode: number }): void {
+  private finish(open: Run, result: Ending): void {
     const { store, events, desired } = this.parts;
     const { outcome, retcode, commit = null } = result;
-    const changes = { id: open.id, state: 'done', outcome, retcode, gitCommit: commit, finished: Date.now() } as const;
+    const ending = { outcome, retcode, reason: reasonFor(result), gitCommit: commit, finished: Date.now() };
+    const changes = { id: open.id, state: 'done', ...ending } as const;
     const run = { ...open, ...changes };
     store.jobs.closeRun(run, changes, result.return);
     if (run.publication !== null && outcome === 'interrupted') desired.retryLater(run);
+    if (run.publication !== null && run.nonce !== null) store.desired.update(run.key, { laterJid: null });
+    else if (result.publication !== undefined) store.desired.update(run.key, { laterJid: run.jid });
     const summary = this.summarise(run, result);
     store.afterCommit(() => events.emit('finished', { run, returned: result.return, summary }));
   }

@@ -41,9 +41,12 @@ export interface Run {
   readonly retcode: number | null;
   readonly finished: number | null;
   readonly gitCommit: string | null;
+  /** Why it did not succeed. It holds nothing of what states printed. */
+  readonly reason: string | null;
 }
 
-const RUN = 'SELECT jid, key, id, state, publication, attempt, nonce, outcome, retcode, finished, gitCommit FROM runs';
+const RUN =
+  'SELECT jid, key, id, state, publication, attempt, nonce, outcome, retcode, finished, gitCommit, reason FROM runs';
 const WORTH_COMPRESSING = 1000;
 
 export type WithSpecText<T> = Omit<T, 'spec'> & { readonly spec: string };
@@ -75,7 +78,7 @@ export class JobTable {
     const { key, id } = device;
     const sql = "INSERT INTO runs (jid, key, id, state, publication, attempt) VALUES (?, ?, ?, 'queued', ?, ?)";
     this.db.run(sql, jid, key, id, publication, attempt);
-    const unset = { nonce: null, outcome: null, retcode: null, finished: null, gitCommit: null };
+    const unset = { nonce: null, outcome: null, retcode: null, finished: null, gitCommit: null, reason: null };
     return { jid, key, id, state: 'queued', publication, attempt, ...unset };
   }
 

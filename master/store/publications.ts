@@ -27,6 +27,7 @@ export interface Desired {
   readonly digest: string | null;
   readonly note: string | null;
   readonly retryAt: number | null;
+  readonly laterJid: string | null;
   readonly aheadJid: string | null;
   readonly aheadOf: number | null;
   readonly message: string | null;

@@ -45,6 +45,7 @@ export const MIGRATIONS: readonly string[] = [
     nonce TEXT,                   -- of its one grant, or the device's own name for the run
     outcome TEXT, retcode INTEGER, finished INTEGER,
     gitCommit TEXT,
+    reason TEXT,                  -- why it did not succeed, in a line
     result BLOB,                  -- JSON, compressed if it is a blob
     PRIMARY KEY (jid, key)
   );
@@ -76,6 +77,7 @@ export const MIGRATIONS: readonly string[] = [
     basis TEXT, digest TEXT,      -- hashes of what it was compiled from, and of what came out
     note TEXT,                    -- why it is held or waiting
     retryAt INTEGER,
+    laterJid TEXT,                -- the last run of the publication that the device began itself since
     aheadJid TEXT, aheadOf INTEGER,  -- it has applied a publication that this store lacks
     message TEXT
   );

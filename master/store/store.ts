@@ -1,6 +1,7 @@
 import { Database } from './database.ts';
 import { DeviceTable } from './devices.ts';
 import { JobTable } from './jobs.ts';
+import { ProgressView } from './progress.ts';
 import { DesiredTable, PublicationTable } from './publications.ts';
 
 /** The master's only truth. */
@@ -9,4 +10,5 @@ export class Store extends Database {
   readonly jobs = new JobTable(this);
   readonly publications = new PublicationTable(this);
   readonly desired = new DesiredTable(this);
+  readonly progress = new ProgressView(this);
 }

@@ -1,5 +1,6 @@
 import { optional, text } from '../../../states/params.ts';
 import { defineMasterFunction, type MasterFunction } from '../declare.ts';
+import { fleetFunctions } from './fleet.ts';
 import { grainFunctions } from './grains.ts';
 import { jobFunctions } from './jobs.ts';
 import { keyFunctions } from './keys.ts';
@@ -22,7 +23,7 @@ function describe({ doc, params }: MasterFunction): string {
 }
 
 export const masterFunctions: ReadonlyMap<string, MasterFunction> = new Map(
-  [docs, ...grainFunctions, ...sourceFunctions, ...jobFunctions, ...keyFunctions, ...manageFunctions]
+  [docs, ...grainFunctions, ...sourceFunctions, ...fleetFunctions, ...jobFunctions, ...keyFunctions, ...manageFunctions]
     .sort((a, b) => a.name.localeCompare(b.name))
     .map((each) => [each.name, each]),
 );
