@@ -136,7 +136,12 @@ class Follower {
 
   private exitCode(): number {
     const shortfalls = [...this.outcomes.values()].filter((outcome) => outcome !== 'succeeded');
-    if (this.done?.failed || this.waitingFor.size > 0 || shortfalls.some((each) => each !== 'away')) return EXIT.failed;
+    if (
+      this.done?.failed ||
+      this.waitingFor.size > 0 ||
+      shortfalls.some((each) => each !== 'away' && each !== 'postponed')
+    )
+      return EXIT.failed;
     return shortfalls.length > 0 ? EXIT.away : EXIT.ok;
   }
 

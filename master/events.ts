@@ -27,5 +27,6 @@ export type Events = EventEmitter<{
   deleted: [device: Device];
   renamed: [device: Device, from: string];
   halted: [halted: HaltedRollout];
+  postponed: [run: Run];
   finished: [finished: FinishedRun];
 }>;

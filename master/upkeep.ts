@@ -31,7 +31,9 @@ export function startUpkeep({ store, events, links, view, runs, desired, log }: 
 
   // A probe shows a device that it has missed a frame, and its answer shows us that it has missed its desired message.
   const probeThoseWithWork = (): void => {
-    const keys = store.jobs.openRuns().map(({ key, state }) => (state === 'queued' ? key : ''));
+    const keys = store.jobs
+      .openRuns()
+      .map(({ key, state, postponed }) => (state === 'queued' && !postponed ? key : ''));
     for (const key of new Set(keys)) links.notify(key, { type: 'probe' });
   };
 

@@ -25,8 +25,9 @@ export interface ApiRequest {
   readonly lifeline?: number | string;
 }
 
-/** How a job ended on one device. The last two mean that it has not ended yet. */
-export type JobOutcome = 'succeeded' | 'failed' | 'held' | 'interrupted' | 'cancelled' | 'away' | 'running';
+/** How a job ended on one device. The last three mean that it has not ended yet. */
+export type JobOutcome =
+  'succeeded' | 'failed' | 'held' | 'interrupted' | 'cancelled' | 'away' | 'running' | 'postponed';
 
 export type ApiReply =
   | {

@@ -5,7 +5,7 @@ import * as v from 'valibot';
 const Packed = v.unknown();
 const Text = v.pipe(v.string(), v.maxLength(300));
 const Count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
-const Hash = v.pipe(v.string(), v.regex(/^[0-9a-f]{64}$/));
+export const Hash = v.pipe(v.string(), v.regex(/^[0-9a-f]{64}$/));
 /** Also a file name in the device's journal. */
 const Jid = v.pipe(v.string(), v.regex(/^[\w-]{1,64}$/));
 const Nothing = v.object({});
@@ -15,6 +15,8 @@ export const Binding = v.object({
   id: Text,
   /** The grains that the master gives the device. */
   grains: v.optional(Packed),
+  /** The master's time in milliseconds since 1970, for a device whose clock is unset. */
+  time: v.optional(Count),
 });
 export type Binding = v.InferOutput<typeof Binding>;
 
@@ -63,6 +65,8 @@ export const Result = v.object({
   /** The publication that it applied. */
   publication: v.optional(Count),
   commit: v.optional(Text),
+  /** The lifeline has undone the run. This result replaces one that was sent before a reboot. */
+  undone: v.optional(v.boolean()),
 });
 export type Result = v.InferOutput<typeof Result>;
 
@@ -109,6 +113,12 @@ export const REQUESTS = {
     ask: v.object({ jid: Jid, nonce: Text, id: Text, revision: v.optional(Text), ran: v.optional(v.boolean()) }),
     answer: v.object({ verdict: v.picklist(['granted', 'stale', 'closed']) }),
   },
+  /** The device will not claim this job yet. It says so in each session, until the job is no longer `open`. */
+  postponed: { ask: v.object({ jid: Jid, reason: Text }), answer: v.object({ open: v.boolean() }) },
+  /** Shows that the session still works. */
+  ping: { ask: Nothing, answer: Nothing },
+  /** The signed description of the minion that the master has to offer. Its files are objects. */
+  build: { ask: Nothing, answer: v.object({ build: v.string() }) },
   /** The answer is the receipt: it is sent once the result is stored. */
   result: { ask: Result, answer: Nothing },
   'mine-store': { ask: v.object({ data: Packed }), answer: Nothing },

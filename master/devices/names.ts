@@ -15,7 +15,8 @@ export interface Rename {
 }
 
 export function bindingOf({ store }: Pick<Master, 'store'>, { status, id, key }: Device): Binding {
-  return { status, id, grains: status === 'accepted' ? pack(givenGrains(store.devices.grains(key))) : undefined };
+  const grains = status === 'accepted' ? pack(givenGrains(store.devices.grains(key))) : undefined;
+  return { status, id, grains, time: Date.now() };
 }
 
 export function announceBinding(master: Pick<Master, 'store' | 'links'>, device: Device): void {

@@ -5,9 +5,11 @@ import { conform } from '../../protocol/parse.ts';
 import { PinchError } from '../../states/errors.ts';
 import { pack, unpackDict } from '../../states/values/pack.ts';
 import type { Dict } from '../../states/values/value.ts';
+import { setPostponed } from '../jobs/postponed.ts';
 import { prepareTarget } from '../jobs/targets.ts';
 import type { Master } from '../master.ts';
 import type { Device } from '../store/devices.ts';
+import { offerBuild } from './build.ts';
 import { admit, reportGrains } from './keys.ts';
 import type { Answered, Peer } from './links.ts';
 import { bindingOf } from './names.ts';
@@ -37,6 +39,13 @@ const HANDLERS: Handlers = {
   snapshot: (master, _device, ask) => master.transfer.snapshot(ask),
   objects: (master, _device, ask) => master.transfer.slices(ask),
   claim: (master, device, ask) => ({ answer: { verdict: master.runs.claim(device, ask) } }),
+  postponed(master, device, { jid, reason }) {
+    const run = master.store.jobs.run(jid, device.key);
+    if (run?.state === 'queued') setPostponed(master, run, reason);
+    return { answer: { open: run?.state === 'queued' } };
+  },
+  ping: () => DONE,
+  build: (master) => ({ answer: { build: offerBuild(master) } }),
   result(master, device, result) {
     master.runs.record(device, result);
     return DONE;

@@ -10,7 +10,7 @@ const READ_ONLY = /^(?:test\.(?:ping|version|echo)|grains\.(?:items?|get|ls)|sta
 
 /** Modules that read neither pillar nor `salt://` unless an argument says so. They work while the sources are broken. */
 const SELF_CONTAINED = new Set(
-  'test cmd grains pkg service system status disk network user group file environ timezone sysctl mount raspi minion'.split(
+  'test cmd grains pkg service system status disk network user group file environ timezone sysctl mount raspi minion schedule'.split(
     ' ',
   ),
 );

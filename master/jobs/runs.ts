@@ -8,6 +8,7 @@ import type { Master } from '../master.ts';
 import type { Device, RunSummary } from '../store/devices.ts';
 import type { Job, JobSpec, Run } from '../store/jobs.ts';
 import { isReadOnly } from './kinds.ts';
+import { setPostponed } from './postponed.ts';
 
 type Parts = Pick<Master, 'config' | 'lookups' | 'log' | 'store' | 'events' | 'links' | 'view' | 'sources' | 'desired'>;
 
@@ -67,6 +68,7 @@ export class Runs {
     // The same nonce again means that the grant was lost on its way.
     if (run?.state === 'granted') return run.nonce === nonce ? 'granted' : 'closed';
     if (run?.state !== 'queued') return 'closed';
+    setPostponed(this.parts, run, undefined);
     const job = jobs.get(jid);
     if (ran) this.close(run, 'interrupted', 'The device has run this job before, and its result is lost.');
     else if ((job?.expires ?? Infinity) <= Date.now()) this.closeAsExpired(run);
@@ -106,7 +108,8 @@ export class Runs {
       const ordered = result.origin === undefined ? store.jobs.run(result.jid, device.key) : undefined;
       // A read-only job has no grant, so it may have been written off while its answer was under way.
       const run = ordered ?? store.jobs.runByNonce(device.key, result.jid) ?? this.addDevicesOwn(device, result);
-      if (run.state !== 'done' || run.outcome === 'away') this.finish({ ...run, id: device.id }, result);
+      if (run.state !== 'done' || run.outcome === 'away' || result.undone)
+        this.finish({ ...run, id: device.id }, result);
       // The edit may have approved a value that the device already had, and so does not report.
       if (ordered && editsGrains(result)) this.parts.desired.invalidate(device);
     });
@@ -144,6 +147,7 @@ export class Runs {
     const ending = { outcome, retcode, reason: reasonFor(result), gitCommit: commit, finished: Date.now() };
     const changes = { id: open.id, state: 'done', ...ending } as const;
     const run = { ...open, ...changes };
+    setPostponed(this.parts, open, undefined);
     store.jobs.closeRun(run, changes, result.return);
     if (run.publication !== null && outcome === 'interrupted') desired.retryLater(run);
     if (run.publication !== null && run.nonce !== null) store.desired.update(run.key, { laterJid: null });
@@ -155,7 +159,14 @@ export class Runs {
   private summarise(run: Run, result: Omit<Partial<Result>, 'outcome'>): RunSummary | undefined {
     const { store, view } = this.parts;
     const { jid, key, outcome } = run;
-    if (outcome === null || outcome === 'away' || outcome === 'running' || outcome === 'cancelled') return undefined;
+    if (
+      outcome === null ||
+      outcome === 'away' ||
+      outcome === 'running' ||
+      outcome === 'postponed' ||
+      outcome === 'cancelled'
+    )
+      return undefined;
     if (!result.states && run.publication === null) return undefined;
     const { fun = 'state.highstate', states, commit, publication = run.publication ?? undefined } = result;
     const summary: RunSummary = { jid, fun, outcome, states, publication, commit, time: new Date().toISOString() };

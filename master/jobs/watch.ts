@@ -2,6 +2,7 @@
 import type { ApiReply, JobOutcome } from '../../protocol/api.ts';
 import type { FinishedRun } from '../events.ts';
 import type { Master } from '../master.ts';
+import type { Run } from '../store/jobs.ts';
 import type { StartedJob } from './start.ts';
 
 type Parts = Pick<Master, 'store' | 'events' | 'links' | 'runs'>;
@@ -40,6 +41,9 @@ export function watchJob(master: Parts, { job, connected }: StartedJob, options:
     const onFinished = ({ run, returned }: FinishedRun): void => {
       if (run.jid === jid) report(run.key, run.outcome ?? 'failed', run.retcode ?? 1, returned);
     };
+    const onPostponed = (run: Run): void => {
+      if (run.jid === jid) report(run.key, 'postponed', 1, `${run.postponed} The job waits. Job ID: ${jid}`);
+    };
     const giveUp = (key: string): void => {
       const run = store.jobs.run(jid, key);
       if (run?.state === 'granted') report(key, 'running', 1, `It has started, with no result yet. Job ID: ${jid}`);
@@ -71,10 +75,10 @@ export function watchJob(master: Parts, { job, connected }: StartedJob, options:
     const stop = (): void => {
       clearInterval(ticker);
       clearTimeout(timer);
-      events.off('finished', onFinished).off('offline', onOffline);
+      events.off('finished', onFinished).off('offline', onOffline).off('postponed', onPostponed);
       resolve();
     };
-    events.on('finished', onFinished).on('offline', onOffline);
+    events.on('finished', onFinished).on('offline', onOffline).on('postponed', onPostponed);
     options.signal.addEventListener('abort', stop);
     if (awaited.size === 0 || options.signal.aborted) stop();
   });

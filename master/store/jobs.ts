@@ -37,6 +37,8 @@ export interface Run {
   readonly publication: number | null;
   readonly attempt: number;
   readonly nonce: string | null;
+  /** Why the device has not claimed it yet. */
+  readonly postponed: string | null;
   readonly outcome: JobOutcome | null;
   readonly retcode: number | null;
   readonly finished: number | null;
@@ -46,7 +48,7 @@ export interface Run {
 }
 
 const RUN =
-  'SELECT jid, key, id, state, publication, attempt, nonce, outcome, retcode, finished, gitCommit, reason FROM runs';
+  'SELECT jid, key, id, state, publication, attempt, nonce, postponed, outcome, retcode, finished, gitCommit, reason FROM runs';
 const WORTH_COMPRESSING = 1000;
 
 export type WithSpecText<T> = Omit<T, 'spec'> & { readonly spec: string };
@@ -78,7 +80,15 @@ export class JobTable {
     const { key, id } = device;
     const sql = "INSERT INTO runs (jid, key, id, state, publication, attempt) VALUES (?, ?, ?, 'queued', ?, ?)";
     this.db.run(sql, jid, key, id, publication, attempt);
-    const unset = { nonce: null, outcome: null, retcode: null, finished: null, gitCommit: null, reason: null };
+    const unset = {
+      nonce: null,
+      postponed: null,
+      outcome: null,
+      retcode: null,
+      finished: null,
+      gitCommit: null,
+      reason: null,
+    };
     return { jid, key, id, state: 'queued', publication, attempt, ...unset };
   }
 

@@ -43,6 +43,7 @@ export const MIGRATIONS: readonly string[] = [
     publication INTEGER,          -- set if it delivers desired state
     attempt INTEGER NOT NULL DEFAULT 1,
     nonce TEXT,                   -- of its one grant, or the device's own name for the run
+    postponed TEXT,               -- why the device has not claimed it yet
     outcome TEXT, retcode INTEGER, finished INTEGER,
     gitCommit TEXT,
     reason TEXT,                  -- why it did not succeed, in a line

@@ -95,6 +95,11 @@ export class Link extends EventEmitter<{ bound: [Binding]; offer: [Offer]; kill:
     }
   }
 
+  /** Drops the connection, so that the next one shows whether the master can still be reached. */
+  reconnect(reason: string): void {
+    this.attempt?.connection.cut(reason);
+  }
+
   stop(): void {
     this.stopping.abort();
   }
@@ -166,7 +171,7 @@ export class Link extends EventEmitter<{ bound: [Binding]; offer: [Offer]; kill:
     });
     attempt.conversation.request('ready', ready()).then(
       // A binding that came as a notice is at least as new as the answer.
-      ({ status, id, grains }) => attempt.binding ?? this.bind(attempt, { status, id, grains }),
+      ({ body: _, ...binding }) => attempt.binding ?? this.bind(attempt, binding),
       (error) => connection.cut(messageOf(error)),
     );
   }
