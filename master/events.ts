@@ -28,5 +28,6 @@ export type Events = EventEmitter<{
   renamed: [device: Device, from: string];
   halted: [halted: HaltedRollout];
   postponed: [run: Run];
+  revoked: [login: string];
   finished: [finished: FinishedRun];
 }>;

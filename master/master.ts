@@ -12,6 +12,9 @@ import { STATUS, topics } from '../protocol/topics.ts';
 import { listenOnSocket } from '../states/config/socket.ts';
 import { codeOf, messageOf, PinchError } from '../states/errors.ts';
 import { ObjectFolder } from '../states/files/objects.ts';
+import { Logins } from './access/logins.ts';
+import { Masking } from './access/masking.ts';
+import { PillarValues } from './access/pillar-values.ts';
 import { handleRequest } from './api/api.ts';
 import type { Bus } from './bus.ts';
 import type { MasterConfig } from './config.ts';
@@ -42,11 +45,14 @@ export class Master {
   readonly log: Logger;
   readonly events: Events = new EventEmitter();
   readonly store: Store;
+  readonly pillarValues: PillarValues;
   readonly sources: Sources;
   readonly transfer: Transfer;
   readonly broker: Broker;
   readonly bus: Bus;
   readonly links = new Links(this, (peer, type, ask) => answerRequest(this, peer, type, ask));
+  readonly logins = new Logins(this);
+  readonly masking = new Masking(this);
   readonly lookups = new Lookups();
   readonly view = new View(this);
   readonly runs = new Runs(this);
@@ -65,7 +71,8 @@ export class Master {
     this.events.setMaxListeners(0);
     const onError = (error: unknown): void => log.error({ err: error }, messageOf(error));
     this.store = new Store(join(config.paths.data, 'store.sqlite'), onError);
-    this.sources = new Sources(config, this.store, workerFile);
+    this.pillarValues = new PillarValues(this.store);
+    this.sources = new Sources(config, this.store, this.pillarValues, workerFile);
     this.transfer = new Transfer(new ObjectFolder(objectFolders(config.paths).states));
     this.broker = new Broker({
       devices: {
@@ -90,7 +97,7 @@ export class Master {
     const ready = new Promise<Master>((resolve) => {
       started = resolve;
     });
-    const caller = { name: process.env.SUDO_USER ?? userInfo().username };
+    const caller = { name: process.env.SUDO_USER ?? userInfo().username, role: 'local' } as const;
     const api = createApiServer(async (request, channel) =>
       handleRequest(request, { ...channel, master: await ready, caller }),
     );

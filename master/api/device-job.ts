@@ -25,6 +25,8 @@ export async function requestJob(request: ApiRequest & { tgt: string | string[] 
     lifeline: duration('lifeline'),
   };
 
+  master.pillarValues.learn(pack(unpackDict(kwarg).get('pillar') ?? null));
+
   let watching: Promise<void> | undefined;
   const onStored = (started: StartedJob): void => {
     const { job, connected, away, publication } = started;

@@ -3,8 +3,10 @@
 import { LIMITS } from '../../protocol/limits.ts';
 import { PinchError } from '../../states/errors.ts';
 import { globMatch } from '../../states/text/glob.ts';
+import { equals } from '../../states/values/compare.ts';
 import { pack, unpackDict } from '../../states/values/pack.ts';
-import type { Dict, Value } from '../../states/values/value.ts';
+import type { Dict, Key, Value } from '../../states/values/value.ts';
+import type { PillarValues } from '../access/pillar-values.ts';
 import type { StoredGrains } from '../store/devices.ts';
 
 const HOST_NAME_GRAINS = ['host', 'nodename', 'localhost', 'fqdn'];
@@ -41,6 +43,24 @@ export function reportedGrains(id: string, stored: StoredGrains): Dict {
 /** Printed in a pillar file, such a value could add lines of its own, an `include` among them. */
 function hasLineBreak(value: Value): boolean {
   return /\\[nr]/.test(JSON.stringify(pack(value)));
+}
+
+/** As anyone but an operator sees them. */
+export function shownGrains(id: string, stored: StoredGrains): Dict {
+  const grains = reportedGrains(id, stored);
+  for (const name of JSON.parse(stored.hidden)) grains.delete(name);
+  return grains;
+}
+
+/** Only a grain that changes is looked into, since what a device had before cannot have come from pillar. */
+export function grainsToHide(before: StoredGrains, reported: string, pillarValues: PillarValues): string {
+  const [earlier, hidden] = [ownGrains(before), new Set(JSON.parse(before.hidden))];
+  const holdsPillar = ([name, value]: [Key, Value]): boolean => {
+    const old = earlier.get(name);
+    if (old !== undefined && equals(old, value)) return hidden.has(name);
+    return pillarValues.areIn(value) || pillarValues.areIn(name);
+  };
+  return JSON.stringify([...readGrains(reported)].filter(holdsPillar).map(([name]) => name));
 }
 
 /** `trusted` holds globs for the grains that need no approval. */

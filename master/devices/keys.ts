@@ -6,11 +6,14 @@ import { unpackDict } from '../../states/values/pack.ts';
 import type { Dict } from '../../states/values/value.ts';
 import type { Master } from '../master.ts';
 import type { Device } from '../store/devices.ts';
-import { grainsText } from './grains.ts';
+import { grainsText, grainsToHide } from './grains.ts';
 import type { Peer } from './links.ts';
 import { announceBinding, placeholderName, wasHeldByAnother } from './names.ts';
 
-type Parts = Pick<Master, 'config' | 'store' | 'events' | 'links' | 'view' | 'desired' | 'runs' | 'bus' | 'log'>;
+type Parts = Pick<
+  Master,
+  'config' | 'store' | 'events' | 'links' | 'view' | 'desired' | 'runs' | 'bus' | 'log' | 'pillarValues'
+>;
 
 export function deviceByKey({ store }: Pick<Master, 'store'>, key: string): Device {
   const device = store.devices.byKey(key);
@@ -57,10 +60,12 @@ function addPending(master: Parts, { key, publicKey }: Peer, wish: string | unde
   devices.add(key, publicKey, isFree ? wish : placeholderName(master, key));
 }
 
-export function reportGrains({ store, view, desired }: Parts, device: Device, packed: unknown): void {
+export function reportGrains({ store, view, desired, pillarValues }: Parts, device: Device, packed: unknown): void {
   const reported = grainsText(packed);
-  if (reported === store.devices.grains(device.key).reported) return;
-  store.devices.updateGrains(device.key, { reported });
+  const before = store.devices.grains(device.key);
+  if (reported === before.reported) return;
+  const hidden = device.status === 'accepted' ? grainsToHide(before, reported, pillarValues) : before.hidden;
+  store.devices.updateGrains(device.key, { reported, hidden });
   if (device.status === 'accepted') {
     view.refresh(device.id, ['grains']);
     desired.invalidate(device);

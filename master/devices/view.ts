@@ -6,7 +6,7 @@ import { toPlain } from '../../states/values/pack.ts';
 import type { Bus } from '../bus.ts';
 import type { Device } from '../store/devices.ts';
 import type { Store } from '../store/store.ts';
-import { reportedGrains } from './grains.ts';
+import { shownGrains } from './grains.ts';
 
 interface Parts {
   readonly identity: MasterKeys;
@@ -55,7 +55,7 @@ export class View {
       case 'status':
         return links.isOnline(key) ? STATUS.online : STATUS.offline;
       case 'grains':
-        return signed({ grains: toPlain(reportedGrains(id, store.devices.grains(key))) });
+        return signed({ grains: toPlain(shownGrains(id, store.devices.grains(key))) });
       case 'result':
         return device.lastRun ? signed(JSON.parse(device.lastRun)) : '';
       case 'desired':

@@ -71,12 +71,12 @@ export async function prepareTarget(
 }
 
 /** A regular expression can take any time, and this runs on the master's main thread. */
-function refuseCostlyTarget({ expression, type }: Target): void {
+export function refuseCostlyTarget({ expression, type }: Target): void {
   const text = String(expression);
   const isRegex = type.includes('pcre') || (type === 'compound' && /[EP].?@/.test(text));
   const repeats = text.match(/[*+?{]/g)?.length ?? 0;
   if (text.length > 10_000 || (isRegex && (repeats > 3 || /\)[*+{]/.test(text) || text.split('|').length > 16))) {
-    throw new PinchError("a device's regular expression may have three repeats, none of them on a group");
+    throw new PinchError('a regular expression here may have three repeats, none of them on a group');
   }
 }
 

@@ -3,6 +3,7 @@ import { Worker } from 'node:worker_threads';
 import type { Snapshot } from '../../sources/publish.ts';
 import { messageOf, PinchError } from '../../states/errors.ts';
 import { pack } from '../../states/values/pack.ts';
+import type { PillarValues } from '../access/pillar-values.ts';
 import type { MasterConfig } from '../config.ts';
 import type { Device } from '../store/devices.ts';
 import type { Store } from '../store/store.ts';
@@ -18,6 +19,9 @@ interface Waiting extends TaskCall {
   settle(reply: TaskReply): void;
 }
 
+/** From the worker, so it may quote the sources. */
+export class SourceError extends PinchError {}
+
 export function heldFor(reason: string): Compiled {
   return { held: reason, basis: reason, digest: reason };
 }
@@ -31,6 +35,7 @@ export class Sources {
   constructor(
     private readonly config: MasterConfig,
     private readonly store: Store,
+    private readonly pillarValues: PillarValues,
     private readonly workerFile: string,
   ) {
     this.worker = this.startWorker();
@@ -43,7 +48,9 @@ export class Sources {
   /** Whatever goes wrong holds this device, and no other. */
   async compile(snapshot: Snapshot, device: Device, reported?: string): Promise<Compiled> {
     try {
-      return await this.call('compile', snapshot, { ...this.factsOf(device), ...(reported && { reported }) });
+      const compiled = await this.call('compile', snapshot, { ...this.factsOf(device), ...(reported && { reported }) });
+      if ('inputs' in compiled) this.pillarValues.learn(compiled.inputs.pillar, device.id);
+      return compiled;
     } catch (error) {
       return heldFor(`pillar: ${messageOf(error)}`);
     }
@@ -56,7 +63,7 @@ export class Sources {
   call<Name extends keyof Tasks>(name: Name, ...args: Parameters<Tasks[Name]>): Promise<ReturnType<Tasks[Name]>> {
     return new Promise((resolve, reject) => {
       const settle = (reply: TaskReply): void =>
-        'error' in reply ? reject(new PinchError(reply.error)) : resolve(reply.value as ReturnType<Tasks[Name]>);
+        'error' in reply ? reject(new SourceError(reply.error)) : resolve(reply.value as ReturnType<Tasks[Name]>);
       this.worker ??= this.startWorker();
       this.worker.postMessage({ name, args } satisfies TaskCall);
       if (this.waiting.push({ name, args, settle }) === 1) this.watchFirst();

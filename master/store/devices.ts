@@ -36,9 +36,11 @@ export interface StoredGrains {
   readonly granted: string;
   /** The last good answer of the master's `grains_url`. */
   readonly fetched: string | null;
+  /** A list of the reported grains that hold a pillar value. */
+  readonly hidden: string;
 }
 
-const NO_GRAINS: StoredGrains = { reported: '{}', approved: '{}', granted: '{}', fetched: null };
+const NO_GRAINS: StoredGrains = { reported: '{}', approved: '{}', granted: '{}', fetched: null, hidden: '[]' };
 
 export class DeviceTable {
   constructor(private readonly db: Database) {}
@@ -82,7 +84,9 @@ export class DeviceTable {
   }
 
   grains(key: string): StoredGrains {
-    return this.db.get('SELECT reported, approved, granted, fetched FROM grains WHERE key = ?', key) ?? NO_GRAINS;
+    return (
+      this.db.get('SELECT reported, approved, granted, fetched, hidden FROM grains WHERE key = ?', key) ?? NO_GRAINS
+    );
   }
 
   updateGrains(key: string, changes: Partial<StoredGrains>): void {

@@ -18,13 +18,26 @@ export const MIGRATIONS: readonly string[] = [
   CREATE TABLE grains (
     key TEXT PRIMARY KEY,
     reported TEXT NOT NULL DEFAULT '{}', approved TEXT NOT NULL DEFAULT '{}', granted TEXT NOT NULL DEFAULT '{}',
-    fetched TEXT
+    fetched TEXT,
+    hidden TEXT NOT NULL DEFAULT '[]'  -- JSON: the names of those that hold a pillar value
   );
   CREATE TABLE mine (key TEXT PRIMARY KEY, data TEXT NOT NULL);
 
   CREATE TABLE formerNames (name TEXT COLLATE NOCASE NOT NULL, key TEXT NOT NULL, until INTEGER NOT NULL);
   CREATE INDEX formerNames_by_name ON formerNames (name);
   CREATE INDEX formerNames_by_key ON formerNames (key);
+
+  CREATE TABLE logins (name TEXT COLLATE NOCASE PRIMARY KEY, login TEXT NOT NULL);
+  CREATE TABLE transactions (
+    login TEXT NOT NULL,
+    id TEXT NOT NULL,
+    request TEXT NOT NULL,        -- its hash
+    created INTEGER NOT NULL,
+    answer TEXT,
+    PRIMARY KEY (login, id)
+  );
+  CREATE INDEX transactions_by_age ON transactions (created);
+  CREATE TABLE pillarValues (value TEXT NOT NULL UNIQUE);  -- all that were ever compiled, to mask them
 
   CREATE TABLE jobs (
     jid TEXT PRIMARY KEY,

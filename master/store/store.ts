@@ -1,12 +1,14 @@
 import { Database } from './database.ts';
 import { DeviceTable } from './devices.ts';
 import { JobTable } from './jobs.ts';
+import { LoginTable } from './logins.ts';
 import { ProgressView } from './progress.ts';
 import { DesiredTable, PublicationTable } from './publications.ts';
 
 /** The master's only truth. */
 export class Store extends Database {
   readonly devices = new DeviceTable(this);
+  readonly logins = new LoginTable(this);
   readonly jobs = new JobTable(this);
   readonly publications = new PublicationTable(this);
   readonly desired = new DesiredTable(this);

@@ -1,8 +1,9 @@
 import { anything, required, text } from '../../../states/params.ts';
 import { str } from '../../../states/values/print.ts';
 import type { Dict, Value } from '../../../states/values/value.ts';
+import { isOperator } from '../../access/caller.ts';
 import { approveGrains, fetchGrains, grantGrains } from '../../devices/approval.ts';
-import { reportedGrains } from '../../devices/grains.ts';
+import { reportedGrains, shownGrains } from '../../devices/grains.ts';
 import { defineMasterFunction, type MasterFunction } from '../declare.ts';
 import { forEachTargeted, requiredTarget, targeted, targetParams, targetType } from './targeting.ts';
 
@@ -14,6 +15,7 @@ export const grainFunctions: readonly MasterFunction[] = [
     doc: 'Lets pillar believe what devices now report for some grains, or for all. Held devices then run.',
     params: { tgt: requiredTarget },
     rest: 'The grains, and `tgt_type`.',
+    only: 'operator',
     run({ tgt }, { master }, { positional, keywords }) {
       const names = [...positional, ...[keywords.get('grains') ?? []].flat()].map(str);
       const target = { tgt, tgt_type: str(keywords.get('tgt_type') ?? 'glob') };
@@ -58,9 +60,10 @@ export const grainFunctions: readonly MasterFunction[] = [
     doc: 'Gives the grains that the master has for devices, connected or not.',
     params: targetParams,
     readOnly: true,
-    async run(target, { master }): Promise<Dict> {
+    async run(target, { master, caller }): Promise<Dict> {
       const devices = await targeted(master, target);
-      return new Map(devices.map(({ id, key }) => [id, reportedGrains(id, master.store.devices.grains(key))]));
+      const read = isOperator(caller) ? reportedGrains : shownGrains;
+      return new Map(devices.map(({ id, key }) => [id, read(id, master.store.devices.grains(key))]));
     },
   }),
 ];

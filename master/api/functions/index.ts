@@ -6,12 +6,14 @@ import { jobFunctions } from './jobs.ts';
 import { keyFunctions } from './keys.ts';
 import { manageFunctions } from './manage.ts';
 import { sourceFunctions } from './sources.ts';
+import { userFunctions } from './users.ts';
 
 const docs = defineMasterFunction({
   name: 'doc.runners',
   doc: "Describes the master's functions.",
   params: { name: optional(text, 'A function, or the start of its name.') },
   readOnly: true,
+  scoped: true,
   run({ name = '' }) {
     const matching = [...masterFunctions.values()].filter((each) => each.name.startsWith(name));
     return new Map(matching.map((each) => [each.name, describe(each)]));
@@ -23,7 +25,16 @@ function describe({ doc, params }: MasterFunction): string {
 }
 
 export const masterFunctions: ReadonlyMap<string, MasterFunction> = new Map(
-  [docs, ...grainFunctions, ...sourceFunctions, ...fleetFunctions, ...jobFunctions, ...keyFunctions, ...manageFunctions]
+  [
+    docs,
+    ...grainFunctions,
+    ...sourceFunctions,
+    ...fleetFunctions,
+    ...jobFunctions,
+    ...keyFunctions,
+    ...manageFunctions,
+    ...userFunctions,
+  ]
     .sort((a, b) => a.name.localeCompare(b.name))
     .map((each) => [each.name, each]),
 );

@@ -23,9 +23,10 @@ export const jobFunctions: readonly MasterFunction[] = [
     doc: 'Lists the latest jobs, oldest first: who asked for what.',
     params: { count: defaulted(integer, 1000, 'How many.') },
     readOnly: true,
-    run({ count }, { master }) {
-      const jobs = master.store.jobs.newest(count).reverse();
-      return new Map(jobs.map((job) => [job.jid, describeJob(job)]));
+    scoped: true,
+    run({ count }, { master: { store, masking }, caller }) {
+      const jobs = store.jobs.newest(count).filter(({ jid }) => masking.maySeeJob(caller, jid));
+      return new Map(jobs.reverse().map((job) => [job.jid, describeJob(masking.job(caller, job))]));
     },
   }),
   defineMasterFunction({
@@ -33,13 +34,20 @@ export const jobFunctions: readonly MasterFunction[] = [
     doc: "Gives a job's results so far, under each device's present name.",
     params: { jid: required(text, 'The job.') },
     readOnly: true,
-    run({ jid }, { master }) {
-      const { jobs, devices } = master.store;
-      if (!jobs.get(jid)) throw new PinchError(`there is no job ${jid}`);
+    scoped: true,
+    run({ jid }, { master: { store, masking }, caller }) {
+      const { jobs, devices } = store;
+      if (!jobs.get(jid) || !masking.maySeeJob(caller, jid)) throw new PinchError(`there is no job ${jid}`);
       const returned = jobs
         .runsOf(jid)
+        .filter((run) => masking.maySeeRun(caller, run))
         .filter(({ outcome }) => outcome !== null && outcome !== 'away' && outcome !== 'cancelled');
-      return new Map(returned.map((run) => [devices.byKey(run.key)?.id ?? run.id, unpack(jobs.returned(run))]));
+      return new Map(
+        returned.map((run) => [
+          devices.byKey(run.key)?.id ?? run.id,
+          masking.result(caller, run, unpack(jobs.returned(run))),
+        ]),
+      );
     },
   }),
 ];

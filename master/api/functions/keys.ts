@@ -3,6 +3,7 @@ import { defaulted, flag, type Kind, listOf, required, text } from '../../../sta
 import { globMatch } from '../../../states/text/glob.ts';
 import { str } from '../../../states/values/print.ts';
 import { dict } from '../../../states/values/value.ts';
+import { mayReach } from '../../access/caller.ts';
 import { accept, deviceByKey, reject, remove } from '../../devices/keys.ts';
 import { applyRenames, planRenames } from '../../devices/names.ts';
 import { previewRenames } from '../../devices/rename-preview.ts';
@@ -43,11 +44,12 @@ export const keyFunctions: readonly MasterFunction[] = [
     doc: 'Lists keys, with what each device said of itself.',
     params: { match: defaulted(text, '*', 'Globs for IDs, separated by commas.') },
     readOnly: true,
+    scoped: true,
     view: 'table',
-    run: ({ match }, { master }) =>
+    run: ({ match }, { master, caller }) =>
       master.store.devices
         .all()
-        .filter(({ id }) => match.split(',').some((pattern) => globMatch(pattern, id)))
+        .filter(({ id }) => mayReach(caller, id) && match.split(',').some((pattern) => globMatch(pattern, id)))
         .map(({ id, status, key, serial, model, address, wish, hint }) =>
           dict({
             id,

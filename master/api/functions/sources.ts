@@ -32,6 +32,7 @@ export const sourceFunctions: readonly MasterFunction[] = [
     name: 'pillar.explain',
     doc: 'Shows the file or class from which a device has a pillar value, and those that it overrode.',
     params: { id: deviceId, key: required(text, 'The key, as in `app:port`.'), current },
+    only: 'operator',
     run: async (args, call) =>
       unpack(await call.master.sources.call('explainPillar', ...(await subject(call, args)), args.key)),
   }),
@@ -39,6 +40,7 @@ export const sourceFunctions: readonly MasterFunction[] = [
     name: 'pillar.show_pillar',
     doc: "Gives a device's pillar.",
     params: { id: deviceId, current },
+    only: 'operator',
     async run(args, call) {
       const compiled = await call.master.sources.call('compile', ...(await subject(call, args)));
       if ('held' in compiled) throw new PinchError(compiled.held);
@@ -67,6 +69,7 @@ export const sourceFunctions: readonly MasterFunction[] = [
     name: 'reclass.pillar',
     doc: "Gives a node's parameters, whether or not it has enrolled.",
     params: { node: required(text, "The node's name.") },
+    only: 'operator',
     run: async ({ node }, { master: { sources } }) =>
       unpack(await sources.call('reclassPillar', await sources.snapshot(), node)),
   }),
