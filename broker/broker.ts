@@ -4,7 +4,7 @@ import type { TLSSocket } from 'node:tls';
 import { Aedes, type AedesOptions, type Client, type PublishPacket } from 'aedes';
 import { LIMITS } from '../protocol/limits.ts';
 import { areDeviceCredentials, type Credentials, DEVICE_USER_PREFIX } from '../protocol/login.ts';
-import { PacketSizeWatch } from './packet-limit.ts';
+import { PacketSizeWatch } from '../protocol/transport/packet-limit.ts';
 import { IndexedPersistence } from './retained.ts';
 import { type DeviceDirectory, devicePrincipal, type Principal } from './rights.ts';
 

@@ -10,6 +10,7 @@ export interface ListenOptions {
   readonly key: string;
   readonly cert: string;
   readonly maxConnections: number;
+  readonly webSocket: boolean;
 }
 
 export interface Listener {
@@ -17,10 +18,13 @@ export interface Listener {
   readonly port: number;
 }
 
-/** Serves MQTT over TLS. Rejects with the system's error if the port cannot be had. */
+/** Serves MQTT over TLS, in a WebSocket or not. Rejects with the system's error if the port cannot be had. */
 export async function listenWithTls(broker: Broker, options: ListenOptions): Promise<Listener> {
   const { host, port, key, cert } = options;
-  const server = createServer({ key, cert, noDelay: true, handshakeTimeout: 30_000 }, (socket) => broker.serve(socket));
+  const tls = { key, cert, noDelay: true, handshakeTimeout: 30_000 };
+  const server = options.webSocket
+    ? (await import('./websocket.ts')).createWebSocketServer(broker, tls)
+    : createServer(tls, (socket) => broker.serve(socket));
   server.maxConnections = options.maxConnections;
   server.on('tlsClientError', (_error, socket) => socket.destroy());
   server.listen({ host, port, backlog: 4096 });

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { loadMasterConfig } from '../master/config.ts';
 import { publicAddress } from '../master/identity.ts';
 import { Master } from '../master/master.ts';
+import { hostAndPort } from '../protocol/transport/endpoint.ts';
 import { print, runCommand } from './command.ts';
 import { createLogger, serveUntilSignalled } from './daemon.ts';
 
@@ -17,8 +18,14 @@ void runCommand(command, async ({ configDir, logLevel, warn }) => {
   const log = createLogger(logLevel ?? config.settings.log_level);
   const master = await Master.start({ config, log, workerFile: join(__dirname, 'pinch-master-worker.js') });
   print("# The master is ready. Put these lines in each device's /etc/pinch/minion:");
-  print(`master: ${publicAddress(config)}`);
-  print(`master_port: ${master.port}`);
+  const [address, { port, webSocketPort }] = [publicAddress(config), master.listeners];
+  const brokers = config.settings.broker_url ?? [];
+  const direct = [`master: ${address}`, `master_port: ${port}`];
+  if (brokers.length > 0) {
+    print(`broker_url: ${JSON.stringify(brokers)}\n# Add the devices' login at that broker. Or, to connect directly:`);
+  }
+  for (const line of direct) print(brokers.length > 0 ? `# ${line}` : line);
+  if (webSocketPort) print(`# Over WebSocket: master: wss://${hostAndPort({ host: address, port: webSocketPort })}`);
   print(`master_finger: ${master.identity.current.fingerprint}`);
   return serveUntilSignalled(log, () => master.stop());
 });

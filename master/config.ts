@@ -1,4 +1,5 @@
 import { sourceSettings } from '../sources/settings.ts';
+import { brokerSettings } from '../states/config/broker.ts';
 import { loadConfig } from '../states/config/load.ts';
 import { logLevel } from '../states/config/log-level.ts';
 import { type DataPaths, dataPaths } from '../states/config/paths.ts';
@@ -15,9 +16,11 @@ const SYSTEM_AND_BOARD_GRAINS = [
 export const masterSettings = {
   ...stateSettings,
   ...sourceSettings,
+  ...brokerSettings,
   root_dir: optional(text, 'The folder below which all data goes.'),
   interface: defaulted(text, '0.0.0.0', 'The address to listen on. `::` is every IPv4 and IPv6 address.'),
   port: defaulted(port, 8883, 'The port for devices and MQTT tools. 0 picks a free one.'),
+  websocket_port: optional(port, 'A port that serves the same over WebSocket, such as 443.'),
   public_names: defaulted(
     listOf(text),
     [],

@@ -6,27 +6,28 @@ import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { Broker } from '../broker/broker.ts';
-import { listenWithTls } from '../broker/listener.ts';
 import { createApiServer } from '../protocol/api-server.ts';
 import { STATUS, topics } from '../protocol/topics.ts';
 import { listenOnSocket } from '../states/config/socket.ts';
-import { codeOf, messageOf, PinchError } from '../states/errors.ts';
+import { messageOf } from '../states/errors.ts';
 import { ObjectFolder } from '../states/files/objects.ts';
 import { Logins } from './access/logins.ts';
 import { Masking } from './access/masking.ts';
 import { PillarValues } from './access/pillar-values.ts';
 import { handleRequest } from './api/api.ts';
-import type { Bus } from './bus.ts';
+import { Bus } from './bus.ts';
 import type { MasterConfig } from './config.ts';
+import { STORE_FILE } from './data-files.ts';
 import { Links } from './devices/links.ts';
 import { Lookups } from './devices/lookup.ts';
 import { answerRequest } from './devices/requests.ts';
 import { Transfer } from './devices/transfer.ts';
 import { View } from './devices/view.ts';
 import type { Events } from './events.ts';
-import { loadIdentity, type MasterIdentity } from './identity.ts';
+import { MasterIdentity } from './identity.ts';
 import { DesiredStates } from './jobs/desired.ts';
 import { Runs } from './jobs/runs.ts';
+import { Listeners } from './listeners.ts';
 import { objectFolders } from './sources/folders.ts';
 import { Sources } from './sources/sources.ts';
 import { Store } from './store/store.ts';
@@ -49,7 +50,8 @@ export class Master {
   readonly sources: Sources;
   readonly transfer: Transfer;
   readonly broker: Broker;
-  readonly bus: Bus;
+  readonly bus = new Bus(this);
+  readonly listeners = new Listeners(this);
   readonly links = new Links(this, (peer, type, ask) => answerRequest(this, peer, type, ask));
   readonly logins = new Logins(this);
   readonly masking = new Masking(this);
@@ -57,8 +59,6 @@ export class Master {
   readonly view = new View(this);
   readonly runs = new Runs(this);
   readonly desired = new DesiredStates(this);
-  /** The port that devices connect to. */
-  port = 0;
   /** Run in reverse order. */
   private readonly stops: (() => unknown)[] = [];
 
@@ -70,7 +70,7 @@ export class Master {
     this.log = log;
     this.events.setMaxListeners(0);
     const onError = (error: unknown): void => log.error({ err: error }, messageOf(error));
-    this.store = new Store(join(config.paths.data, 'store.sqlite'), onError);
+    this.store = new Store(join(config.paths.data, STORE_FILE), onError);
     this.pillarValues = new PillarValues(this.store);
     this.sources = new Sources(config, this.store, this.pillarValues, workerFile);
     this.transfer = new Transfer(new ObjectFolder(objectFolders(config.paths).states));
@@ -83,7 +83,6 @@ export class Master {
       logIn: async () => undefined,
       onError,
     });
-    this.bus = this.broker;
     this.stops.push(
       () => this.store.close(),
       () => this.sources.close(),
@@ -105,7 +104,7 @@ export class Master {
     await listenOnSocket(api, paths.socket);
     let master: Master | undefined;
     try {
-      master = new Master(setup, await loadIdentity(setup.config));
+      master = new Master(setup, await MasterIdentity.load(setup.config));
       master.closeOnStop(api);
       await master.open();
     } catch (error) {
@@ -121,24 +120,14 @@ export class Master {
   }
 
   private async open(): Promise<void> {
-    const { settings } = this.config;
     await this.broker.open();
+    this.stops.push(() => this.listeners.close());
     this.stops.push(() => this.broker.close(), startUpkeep(this));
-    this.view.refreshAll();
+    await this.listeners.listen();
+    this.bus.open();
+    this.stops.push(() => this.bus.close());
     this.bus.publish(topics.masterStatus, STATUS.online, true);
-    const address = { host: settings.interface, port: settings.port };
-    try {
-      const listener = await listenWithTls(this.broker, {
-        ...address,
-        ...this.identity.tls,
-        maxConnections: settings.max_connections,
-      });
-      this.port = listener.port;
-      this.closeOnStop(listener.server);
-    } catch (error) {
-      const cause = codeOf(error) === 'EADDRINUSE' ? 'the port is already in use' : messageOf(error);
-      throw new PinchError(`cannot listen on ${address.host}:${address.port}: ${cause} (see 'interface' and 'port')`);
-    }
+    this.view.refreshAll();
     this.stops.push(async () => {
       this.bus.publish(topics.masterStatus, STATUS.offline, true);
       await new Promise((resolve) => setTimeout(resolve, 20));

@@ -34,7 +34,7 @@ export function startUpkeep({ store, events, links, view, runs, desired, log }: 
     const keys = store.jobs
       .openRuns()
       .map(({ key, state, postponed }) => (state === 'queued' && !postponed ? key : ''));
-    for (const key of new Set(keys)) links.notify(key, { type: 'probe' });
+    for (const key of new Set(keys)) links.probe(key);
   };
 
   const tick = (): void => {

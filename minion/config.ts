@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { sourceSettings } from '../sources/settings.ts';
+import { brokerSettings } from '../states/config/broker.ts';
 import { loadConfig } from '../states/config/load.ts';
 import { logLevel } from '../states/config/log-level.ts';
 import { type DataPaths, dataPaths } from '../states/config/paths.ts';
@@ -22,10 +23,12 @@ import type { Dict } from '../states/values/value.ts';
 export const minionSettings = {
   ...stateSettings,
   ...sourceSettings,
+  ...brokerSettings,
   id: optional(text, 'The name that the device asks for when it enrols. Without it, its hostname.'),
-  master: optional(listOf(text), "The master's address, or several to try in turn."),
+  master: optional(listOf(text), "The master's address, or several to try in turn. `wss://HOST` uses a WebSocket."),
   master_port: defaulted(port, 8883, "The master's port."),
   master_finger: optional(text, "The fingerprint of the master's key, as `pinch-key -F master` prints it."),
+  link_proxy: optional(text, 'An HTTP proxy for the link, as `http://USER:PASSWORD@HOST:PORT`.'),
   keepalive: defaulted(seconds, 60, 'How often an idle link is tested. A dead one is noticed within 1.5 times this.'),
   root_dir: optional(text, 'The folder below which all data goes.'),
   grains: defaulted(mapping, new Map(), 'Fixed grains. They override all but those that the master gives.'),

@@ -1,12 +1,11 @@
 // Puts the minion's parts together, and starts and stops them.
-import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { version } from '../package.json';
 import type { ApiRequest } from '../protocol/api.ts';
 import { type ApiChannel, createApiServer } from '../protocol/api-server.ts';
 import type { Ask } from '../protocol/messages.ts';
 import { listenOnSocket } from '../states/config/socket.ts';
-import { messageOf, PinchError } from '../states/errors.ts';
+import { messageOf } from '../states/errors.ts';
 import type { MinionConfig } from './config.ts';
 import { GrainsReporter } from './grains/reporter.ts';
 import { Identity } from './identity.ts';
@@ -18,8 +17,8 @@ import { Outbox } from './jobs/outbox.ts';
 import { PublicationFile } from './jobs/publication.ts';
 import { Reboots } from './jobs/reboot.ts';
 import type { WorkerPool } from './jobs/workers.ts';
-import type { Address } from './link/dial.ts';
 import { Link } from './link/link.ts';
+import { routesOf } from './link/routes.ts';
 
 export interface MinionSetup {
   readonly config: MinionConfig;
@@ -46,7 +45,7 @@ export class Minion {
 
   constructor({ config, log, workers }: MinionSetup) {
     const { paths, settings } = config;
-    const addresses = masterAddresses(config);
+    const routes = routesOf(config);
     this.config = config;
     this.log = log;
     this.workers = workers;
@@ -54,7 +53,7 @@ export class Minion {
     this.grains = new GrainsReporter(config, this.identity, log);
     this.link = new Link({
       identity: this.identity,
-      addresses,
+      routes,
       keepalive: settings.keepalive,
       log,
       ready: () => this.ready(),
@@ -122,17 +121,4 @@ export class Minion {
   private inBackground(work: Promise<unknown>): void {
     work.catch((error) => this.log.error(messageOf(error)));
   }
-}
-
-/** Each is a name or an address, with a port of its own or not. */
-function masterAddresses({ settings, dir }: MinionConfig): Address[] {
-  if (!settings.master?.length) {
-    throw new PinchError("'master' is not set; pinch-master prints the lines that belong here", {
-      file: join(dir, 'minion'),
-    });
-  }
-  return settings.master.map((given) => {
-    const [, bracketed, plain, port] = /^(?:\[(.+)\]|([^:]+))(?::(\d+))?$/.exec(given) ?? [];
-    return { host: bracketed ?? plain ?? given, port: port ? Number(port) : settings.master_port };
-  });
 }

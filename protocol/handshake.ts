@@ -2,13 +2,21 @@
 import * as v from 'valibot';
 import { BadMessage } from './errors.ts';
 import { deriveKey, EphemeralKey, type KeyPair, PublicKey } from './keys.ts';
+import { Binding } from './messages.ts';
 import { Session } from './session.ts';
 import { openDocument, signDocument } from './signed.ts';
 import { followChain, KeyChain } from './trust.ts';
 
 const Short = v.pipe(v.string(), v.maxLength(100));
 const Hello = v.object({ key: Short, nonce: Short, connection: Short });
-const Welcome = v.object({ chain: KeyChain, nonce: Short, answers: Short });
+const News = v.object({
+  /** Absent for a key that the master has never seen. */
+  status: v.optional(Binding.entries.status),
+  /** Over how many milliseconds the fleet should spread its return after an outage. */
+  spread: v.pipe(v.number(), v.minValue(0)),
+});
+export type News = v.InferOutput<typeof News>;
+const Welcome = v.object({ chain: KeyChain, nonce: Short, answers: Short, ...News.entries });
 
 export interface MasterKeys {
   readonly current: KeyPair;
@@ -31,14 +39,14 @@ export class Handshake {
     this.hello = signDocument(device, undefined, 'hello', body);
   }
 
-  finish(welcomeText: string): { readonly session: Session; readonly master: PublicKey } {
+  finish(welcomeText: string): News & { readonly session: Session; readonly master: PublicKey } {
     const sender = ({ chain }: { chain: KeyChain }): PublicKey => followChain(chain, this.trusted);
     const recipient = this.device.fingerprint;
     const welcome = openDocument(welcomeText, { type: 'welcome', schema: Welcome, recipient, sender });
     if (welcome.answers !== this.ephemeral.nonce) throw new BadMessage('it answers another hello');
     const master = sender(welcome);
     const [up, down] = sessionKeys(this.ephemeral.agree(welcome.nonce), recipient, master.fingerprint);
-    return { session: new Session(up, down), master };
+    return { session: new Session(up, down), master, status: welcome.status, spread: welcome.spread };
   }
 }
 
@@ -51,14 +59,22 @@ export interface Greeting {
 }
 
 /** The master's side. `fingerprint` is that of the topic on which the hello came. */
-export function answerHello({ current, chain }: MasterKeys, fingerprint: string, helloText: string): Greeting {
+export function answerHello(
+  { current, chain }: MasterKeys,
+  fingerprint: string,
+  helloText: string,
+  news: News,
+): Greeting {
   const sender = ({ key }: { key: string }): PublicKey => new PublicKey(key);
   const hello = openDocument(helloText, { type: 'hello', schema: Hello, recipient: undefined, sender });
   const device = sender(hello);
   if (device.fingerprint !== fingerprint) throw new BadMessage("it came on another key's topic");
+  // Throws for a key that nothing can be sealed to, which must never be accepted.
+  current.sharedKey(device);
   const ephemeral = new EphemeralKey();
   const [up, down] = sessionKeys(ephemeral.agree(hello.nonce), fingerprint, current.fingerprint);
   const welcome = signDocument(current, fingerprint, 'welcome', {
+    ...news,
     chain,
     nonce: ephemeral.nonce,
     answers: hello.nonce,

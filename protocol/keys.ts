@@ -22,13 +22,17 @@ export class PublicKey {
 
   constructor(readonly text: string) {
     this.bytes = Buffer.from(text, 'base64url');
-    if (this.bytes.length !== 2 * KEY_BYTES) throw new BadMessage('the public key is malformed');
+    if (this.bytes.length !== 2 * KEY_BYTES || this.bytes.toString('base64url') !== text) {
+      throw new BadMessage('the public key is malformed');
+    }
     this.fingerprint = createHash('sha256').update(this.bytes).digest('hex');
   }
 
   verifies(purpose: string, data: Uint8Array | string, signature: string): boolean {
     const key = importPublic('Ed25519', this.bytes.subarray(0, KEY_BYTES).toString('base64url'));
-    return verify(null, labelled(purpose, data), key, Buffer.from(signature, 'base64url'));
+    const bytes = Buffer.from(signature, 'base64url');
+    // Decoding skips stray characters, which would give one signature many spellings.
+    return bytes.toString('base64url') === signature && verify(null, labelled(purpose, data), key, bytes);
   }
 
   get exchangeKey(): string {

@@ -5,6 +5,8 @@ export const LIMITS = {
   /** An MQTT packet from a client that has not logged in. */
   packetBeforeLogin: 4 * KIB,
   packet: 256 * KIB,
+  /** The message that opens a session. */
+  hello: KIB,
   /** A keepalive counts only whole packets, so a long message travels in frames of this size. */
   frame: 32 * KIB,
   /** One message of a session, uncompressed. */

@@ -64,7 +64,9 @@ export class Session {
     if (counter < this.received) throw new BadMessage('it is a replay');
     if (counter > this.received) throw new SessionBroken('a message was lost');
     this.received += 1;
-    if (this.parts.length * LIMITS.frame + part.length > maxBytes) throw new SessionBroken('a message is too large');
+    if (part.length > LIMITS.frame || this.parts.length * LIMITS.frame + part.length > maxBytes) {
+      throw new SessionBroken('a message is too large');
+    }
     this.parts.push(part);
     const flags = nonce.readUInt8(1);
     if (!(flags & LAST)) return undefined;

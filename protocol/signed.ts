@@ -36,7 +36,7 @@ export function openDocument<Schema extends v.GenericSchema>(
   { type, schema, recipient, sender }: Expectation<Schema>,
 ): v.InferOutput<Schema> {
   const end = text.lastIndexOf(SIGNATURE_FIELD);
-  if (end < 0) throw new BadMessage('it is not signed');
+  if (end < 0 || !text.endsWith('"}')) throw new BadMessage('it is not signed');
   const signed = text.slice(0, end);
   // Only the signed bytes are read, so nothing can be added behind them.
   const data = parseJson(`${signed}}`);

@@ -5,10 +5,12 @@ import { BadMessage } from './errors.ts';
 import { type KeyPair, PublicKey } from './keys.ts';
 import { conform, parseJson } from './parse.ts';
 
+export const LONGEST_CHAIN = 64;
+
 /** The master's keys, oldest first. Each but the first is endorsed by the one before it. */
 export const KeyChain = v.pipe(
   v.array(v.object({ key: v.string(), endorsement: v.optional(v.string()) })),
-  v.maxLength(64),
+  v.maxLength(LONGEST_CHAIN),
 );
 export type KeyChain = v.InferOutput<typeof KeyChain>;
 
@@ -44,7 +46,11 @@ export function vouchForCertificate(master: KeyPair, chain: KeyChain, publicKeyI
 /** Needs no clock and no authority. */
 export function checkCertificate(certificate: X509Certificate | undefined, trusted: string): void {
   const encoded = new RegExp(`URI:${URI_SCHEME}([\\w-]+)`).exec(certificate?.subjectAltName ?? '')?.[1];
-  if (!certificate || !encoded) throw new WrongMaster("its certificate is not a Pinch master's");
+  if (!certificate || !encoded) {
+    const issuer = JSON.stringify(certificate?.issuer?.slice(0, 200) ?? 'nobody');
+    const causes = 'a captive portal or a firewall intercepts TLS, or another server has this address';
+    throw new WrongMaster(`its certificate, issued by ${issuer}, is not a Pinch master's: ${causes}`);
+  }
   const { chain, signature } = conform(CertificateProof, parseJson(Buffer.from(encoded, 'base64url').toString()));
   const publicKeyInfo = certificate.publicKey.export({ type: 'spki', format: 'der' });
   if (!followChain(chain, trusted).verifies('certificate', digest(publicKeyInfo), signature)) {

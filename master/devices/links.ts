@@ -15,10 +15,16 @@ import type { Store } from '../store/store.ts';
 
 const MAX_REQUESTS_AT_ONCE = 64;
 const MAX_OPEN_HANDSHAKES = 50_000;
+/** Twice what a handshake costs the master, so that a returning fleet leaves it time for its work. */
+const SPREAD_PER_DEVICE_MS = 2;
+/** An outside broker may lose a last will, so a device behind one that ignores probes for this long has left. */
+const PROBE_PATIENCE_MS = 100_000;
+const VERSION_WARNING_EVERY_MS = 60_000;
 
 export interface Peer {
   readonly key: string;
   readonly publicKey: string;
+  /** Unknown behind an outside broker. */
   readonly address: string | undefined;
 }
 
@@ -33,6 +39,8 @@ interface Link extends Greeting {
   readonly peer: Peer;
   /** In monotonic milliseconds. */
   lastHeard: number;
+  /** When the oldest probe that it has not answered was sent. */
+  probed?: number;
   requests: number;
 }
 
@@ -48,6 +56,7 @@ export class Links {
   private readonly established = new Map<string, Link>();
   /** Welcomed, but not yet used by the device. */
   private readonly offered = new Map<string, Link>();
+  private lastVersionWarning = Number.NEGATIVE_INFINITY;
 
   constructor(
     private readonly parts: Parts,
@@ -68,6 +77,15 @@ export class Links {
     if (link) this.parts.store.afterCommit(() => this.send(link, notice));
   }
 
+  /** Shows a device that it has missed a frame, and shows us if it is gone. */
+  probe(key: string): void {
+    const link = this.established.get(key);
+    if (!link) return;
+    link.probed ??= performance.now();
+    if (link.peer.address === undefined && performance.now() - link.probed > PROBE_PATIENCE_MS) this.drop(key);
+    else this.notify(key, { type: 'probe' });
+  }
+
   /** Ends a session. A device that is still there will open a new one. */
   drop(key: string): void {
     this.offered.delete(key);
@@ -77,7 +95,13 @@ export class Links {
   }
 
   dropAll(): void {
+    this.offered.clear();
     for (const key of [...this.established.keys()]) this.drop(key);
+  }
+
+  /** Ends the sessions that ran through an outside broker. */
+  dropRelayed(): void {
+    for (const [key, { peer }] of [...this.established]) if (peer.address === undefined) this.drop(key);
   }
 
   receive(key: string, leaf: 'up' | 'will', payload: Buffer, address: string | undefined): void {
@@ -99,10 +123,12 @@ export class Links {
   }
 
   private receiveHello(key: string, payload: Buffer, address: string | undefined): void {
-    const { identity, bus, log } = this.parts;
-    if (payload.length > LIMITS.packetBeforeLogin) throw new BadMessage('it is too long for a hello');
+    const { identity, bus, store, log } = this.parts;
+    if (payload.length > LIMITS.hello) throw new BadMessage('it is too long for a hello');
     try {
-      const greeting = answerHello(identity, key, payload.toString());
+      const spread = store.devices.roughCount() * SPREAD_PER_DEVICE_MS;
+      const news = { status: store.devices.byKey(key)?.status, spread };
+      const greeting = answerHello(identity, key, payload.toString(), news);
       const [oldest] = this.offered.keys();
       if (oldest && this.offered.size >= MAX_OPEN_HANDSHAKES) this.offered.delete(oldest);
       const peer = { key, publicKey: greeting.device.text, address };
@@ -110,7 +136,10 @@ export class Links {
       bus.publish(topics.key(key, 'down'), greeting.welcome);
     } catch (error) {
       if (!(error instanceof VersionMismatch)) throw error;
-      log.warn({ key, address }, `a device cannot join: ${error.message}`);
+      if (performance.now() - this.lastVersionWarning > VERSION_WARNING_EVERY_MS) {
+        this.lastVersionWarning = performance.now();
+        log.warn({ key, address }, `a device cannot join: ${error.message}`);
+      }
       // The device reads our version off any document.
       bus.publish(topics.key(key, 'down'), signDocument(identity.current, key, 'unsupported', {}));
     }
@@ -137,6 +166,7 @@ export class Links {
     const accepted = this.parts.store.devices.acceptedId(key) !== undefined;
     const received = link.session.read(frame, accepted ? LIMITS.message : LIMITS.grains);
     link.lastHeard = performance.now();
+    link.probed = undefined;
     if (received) this.answer(link, received);
   }
 

@@ -70,6 +70,11 @@ export class DeviceTable {
     return this.db.all("SELECT * FROM devices WHERE status = 'accepted' ORDER BY id COLLATE BINARY");
   }
 
+  /** About how many keys there are, at no cost. */
+  roughCount(): number {
+    return this.db.get<{ n: number | null }>('SELECT max(rowid) AS n FROM devices')?.n ?? 0;
+  }
+
   countPending(): number {
     return this.db.get<{ n: number }>("SELECT count(*) AS n FROM devices WHERE status = 'pending'")?.n ?? 0;
   }

@@ -4,9 +4,6 @@ import { type Answer, type Ask, Downward, type Notice, REQUESTS, type RequestTyp
 import { conform } from '../../protocol/parse.ts';
 import type { Session } from '../../protocol/session.ts';
 
-/** A request may take the master a while, but not without any word from it. */
-const SILENCE_LIMIT_MS = 60_000;
-
 /** There is no session, or it ended before the answer came. The request may or may not have been carried out. */
 export class LinkDown extends Error {
   constructor() {
@@ -26,15 +23,21 @@ interface Open {
 }
 
 export interface Wire {
-  send(frame: Buffer): void;
+  /** How long a request may go without any word before the master is asked whether it is there, and as long again. */
+  readonly patienceMs: number;
+  /** Calls back when the socket has room for more. */
+  send(frame: Buffer, sent: () => void): void;
   onNotice(notice: Notice): void;
+  onQuiet(): void;
   onSilence(): void;
 }
 
 export class Conversation {
   private readonly open = new Map<number, Open>();
   private asked = 0;
+  private readonly unsent: Buffer[] = [];
   private silence: NodeJS.Timeout | undefined;
+  private quiet = false;
 
   constructor(
     private readonly session: Session,
@@ -46,9 +49,8 @@ export class Conversation {
       const n = this.asked++;
       const frames = this.session.write({ n, type, ask });
       this.open.set(n, { type, resolve, reject });
-      // A long upload gets more time.
-      this.expectWord(SILENCE_LIMIT_MS + frames.length * 5000);
-      for (const frame of frames) this.wire.send(frame);
+      this.silence ??= setTimeout(() => this.noteSilence(), this.wire.patienceMs);
+      if (this.unsent.push(...frames) === frames.length) this.sendNext();
     });
   }
 
@@ -56,6 +58,7 @@ export class Conversation {
   receive(frame: Buffer): void {
     const received = this.session.read(frame, LIMITS.message);
     this.silence?.refresh();
+    this.quiet = false;
     if (!received) return;
     const message = conform(Downward, received.message);
     if (message.type === 'answer' || message.type === 'refusal') this.settle(message, received.body);
@@ -75,10 +78,27 @@ export class Conversation {
     this.expectNothing();
     for (const { reject } of this.open.values()) reject(new LinkDown());
     this.open.clear();
+    this.unsent.length = 0;
   }
 
-  private expectWord(withinMs: number): void {
-    this.silence ??= setTimeout(() => this.wire.onSilence(), withinMs);
+  /** One frame at a time, so that a keepalive does not wait behind a long upload. */
+  private sendNext(): void {
+    const [frame] = this.unsent;
+    if (!frame) return;
+    this.wire.send(frame, () => {
+      this.unsent.shift();
+      if (this.unsent.length === 0) return;
+      this.silence?.refresh();
+      this.sendNext();
+    });
+  }
+
+  private noteSilence(): void {
+    const wasQuiet = this.quiet;
+    this.quiet = true;
+    this.silence?.refresh();
+    if (wasQuiet) this.wire.onSilence();
+    else this.wire.onQuiet();
   }
 
   private expectNothing(): void {

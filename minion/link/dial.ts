@@ -1,21 +1,19 @@
-// One MQTT connection to the master's broker.
-import { once } from 'node:events';
-import { connect, type TLSSocket } from 'node:tls';
-import MqttClient from 'mqtt/lib/client';
+// A device's MQTT connection, to the master's own broker or to an outside one.
+import type { TLSSocket } from 'node:tls';
+import { BadMessage, VersionMismatch } from '../../protocol/errors.ts';
 import type { KeyPair } from '../../protocol/keys.ts';
+import { LIMITS } from '../../protocol/limits.ts';
 import { deviceCredentials } from '../../protocol/login.ts';
+import { PROTOCOL_VERSION } from '../../protocol/signed.ts';
 import { topics } from '../../protocol/topics.ts';
+import { type Connection, logIn } from '../../protocol/transport/client.ts';
+import { LinkFault } from '../../protocol/transport/fault.ts';
+import { connectOutside } from '../../protocol/transport/outside.ts';
+import { openStream, type StreamOptions } from '../../protocol/transport/stream.ts';
 import { checkCertificate } from '../../protocol/trust.ts';
+import type { Route } from './routes.ts';
 
-const CONNECT_TIMEOUT_MS = 30_000;
-const NOT_AUTHORISED = 5;
-
-export interface Address {
-  readonly host: string;
-  readonly port: number;
-}
-
-export interface DialOptions extends Address {
+export interface DialOptions extends Route {
   readonly device: KeyPair;
   /** The master's fingerprint. */
   readonly trusted: string;
@@ -23,63 +21,39 @@ export interface DialOptions extends Address {
   readonly connection: string;
   /** In seconds. */
   readonly keepalive: number;
-  readonly signal: AbortSignal;
+  /** For each step. */
+  readonly timeoutMs: number;
+  readonly signal?: AbortSignal;
 }
 
-export interface Connection {
-  readonly client: MqttClient;
-  /** Settles with why it ended. */
-  readonly closed: Promise<string>;
-  /** Ends it without a goodbye, so that the broker sends the last will. */
-  cut(reason: string): void;
-}
-
+/** Rejects with a `LinkFault`. */
 export async function dial(options: DialOptions): Promise<Connection> {
-  const { device, connection, keepalive, signal } = options;
-  const socket = await openTls(options);
-  const client = new MqttClient(() => socket, {
-    ...deviceCredentials(device, socket),
-    will: { topic: topics.key(device.fingerprint, 'will'), payload: Buffer.from(connection), qos: 0, retain: false },
-    keepalive,
-    connectTimeout: CONNECT_TIMEOUT_MS,
-    // Each attempt is a new client, so nothing is queued or sent again behind the session's back.
-    reconnectPeriod: 0,
-    queueQoSZero: false,
-    writeCache: false,
-  });
-  let cause: string | undefined;
-  const cut = (reason: string): void => {
-    cause ??= reason;
-    socket.destroy();
-  };
-  const onAbort = (): void => cut('the minion stops');
-  signal.addEventListener('abort', onAbort);
-  client.on('error', (error) => {
-    const refused = 'code' in error && error.code === NOT_AUTHORISED;
-    cut(refused ? "the master refuses this device's key, which was deleted" : error.message);
-  });
-  const closed = new Promise<string>((resolve) => {
-    socket.once('close', () => {
-      signal.removeEventListener('abort', onAbort);
-      client.end(true);
-      resolve(cause ?? 'the connection was closed');
-    });
-  });
-  const failure = await Promise.race([new Promise<void>((resolve) => client.once('connect', () => resolve())), closed]);
-  if (failure) throw new Error(failure);
-  return { client, closed, cut };
+  const { device, connection, access, trusted } = options;
+  const will = { topic: topics.key(device.fingerprint, 'will'), payload: connection, retain: false };
+  const common = { ...options, will, maxPacket: LIMITS.packet };
+  if (access) return connectOutside({ ...common, access, clientId: device.fingerprint });
+  const opened = await openStream({ ...options, ...pinnedTo(trusted) });
+  const credentials = deviceCredentials(device, opened.socket as TLSSocket);
+  return logIn(opened, { ...common, credentials, refusal: "the master refuses this device's key, which was deleted" });
 }
 
-/** The certificate is checked against the master's key before a byte of MQTT is written. */
-async function openTls({ host, port, trusted, signal }: DialOptions): Promise<TLSSocket> {
-  const socket = connect({ host, port, rejectUnauthorized: false, minVersion: 'TLSv1.3' });
-  socket.setNoDelay(true).setTimeout(CONNECT_TIMEOUT_MS, () => socket.destroy(new Error('it does not answer')));
-  try {
-    await once(socket, 'secureConnect', { signal });
-    checkCertificate(socket.getPeerX509Certificate(), trusted);
-    return socket.setTimeout(0);
-  } catch (error) {
-    socket.destroy();
-    throw error;
-  }
+/** The certificate is checked against the master's key, with no clock and no authority. */
+function pinnedTo(trusted: string): Pick<StreamOptions, 'tls' | 'verify'> {
+  return {
+    tls: { minVersion: 'TLSv1.3' },
+    verify(socket): void {
+      try {
+        checkCertificate(socket.getPeerX509Certificate(), trusted);
+      } catch (error) {
+        throw error instanceof BadMessage ? describeRefusal(error) : error;
+      }
+    },
+  };
+}
+
+/** Why a certificate or a welcome is not the master's. */
+export function describeRefusal(error: BadMessage): LinkFault {
+  return error instanceof VersionMismatch
+    ? new LinkFault('master', `${error.message}, and this minion speaks ${PROTOCOL_VERSION}: upgrade the older one`)
+    : new LinkFault('identity', `this is the wrong master: ${error.message}`);
 }

@@ -8,23 +8,25 @@ import { Handshake } from '../../protocol/handshake.ts';
 import { type PublicKey, randomToken } from '../../protocol/keys.ts';
 import type { Ask, Binding, Notice, Offer, RequestType } from '../../protocol/messages.ts';
 import { isFrame, RESET } from '../../protocol/session.ts';
-import { PROTOCOL_VERSION } from '../../protocol/signed.ts';
 import { STATUS, topics } from '../../protocol/topics.ts';
+import { backoff, STEADY_AFTER_MS } from '../../protocol/transport/backoff.ts';
+import type { Connection } from '../../protocol/transport/client.ts';
+import { hostAndPort } from '../../protocol/transport/endpoint.ts';
 import { WrongMaster } from '../../protocol/trust.ts';
 import { messageOf } from '../../states/errors.ts';
 import type { Identity } from '../identity.ts';
 import { type Answered, Conversation, LinkDown } from './conversation.ts';
-import { type Address, type Connection, dial } from './dial.ts';
+import { describeRefusal, dial } from './dial.ts';
+import type { Route } from './routes.ts';
 
-const FIRST_DELAY_MS = 400;
-const LONGEST_DELAY_MS = 30_000;
-/** A connection that lasted this long starts the backoff afresh. */
-const STEADY_AFTER_MS = 3000;
-const WELCOME_TIMEOUT_MS = 30_000;
+const LONGEST_SPREAD_MS = 30_000;
+/** How long an answer may take is the keepalive, within these bounds. */
+const PATIENCE_S = { least: 3, most: 30 };
+const MASTER_RETURNED = 'the master has restarted';
 
 export interface LinkSetup {
   readonly identity: Identity;
-  readonly addresses: readonly Address[];
+  readonly routes: readonly Route[];
   /** In seconds. */
   readonly keepalive: number;
   readonly log: Logger;
@@ -34,19 +36,24 @@ export interface LinkSetup {
 
 /** One connection and the session on it. They end together. */
 interface Attempt {
+  readonly route: Route;
   readonly connection: Connection;
   readonly handshake: Handshake;
   readonly welcomeTimer: NodeJS.Timeout;
   conversation?: Conversation;
   master?: PublicKey;
   binding?: Binding;
+  /** Only the first bad message is logged, so that a broker cannot wear out the card. */
+  warned?: boolean;
 }
 
 export class Link extends EventEmitter<{ bound: [Binding]; offer: [Offer]; kill: [jid: string]; down: [] }> {
   private readonly stopping = new AbortController();
   private attempt: Attempt | undefined;
   private seenRevision: string | undefined;
-  private lastProblem: string | undefined;
+  private spreadMs = 0;
+  /** Why each route last failed, since the link was last up. */
+  private readonly problems = new Map<Route, string>();
 
   constructor(private readonly setup: LinkSetup) {
     super();
@@ -56,6 +63,15 @@ export class Link extends EventEmitter<{ bound: [Binding]; offer: [Offer]; kill:
   /** Whether there is a session in which the master has confirmed that the key is accepted. */
   get isUp(): boolean {
     return this.attempt?.binding?.status === 'accepted';
+  }
+
+  /** The route of the present session, and how the master has bound the key in it. */
+  get session(): { readonly route: Route; readonly binding: Binding } | undefined {
+    return this.attempt?.binding && { route: this.attempt.route, binding: this.attempt.binding };
+  }
+
+  problemWith(route: Route): string | undefined {
+    return this.problems.get(route);
   }
 
   async whenUp(): Promise<void> {
@@ -81,17 +97,17 @@ export class Link extends EventEmitter<{ bound: [Binding]; offer: [Offer]; kill:
 
   /** Returns when `stop` is called. */
   async run(): Promise<void> {
-    const { addresses } = this.setup;
+    const { routes } = this.setup;
     const { signal } = this.stopping;
     for (let failures = 0, turn = 0; !signal.aborted; failures += 1, turn += 1) {
-      const address = addresses[turn % addresses.length] as Address;
-      const start = performance.now();
-      const { problem, bound } = await this.connectOnce(address);
+      const route = routes[turn % routes.length] as Route;
+      const { problem, bound, steady } = await this.connectOnce(route);
       if (bound) turn -= 1;
-      if (bound && performance.now() - start > STEADY_AFTER_MS) failures = 0;
-      if (!signal.aborted) this.complain(`no link to ${address.host}:${address.port}: ${problem}`);
-      const delay = Math.min(LONGEST_DELAY_MS, FIRST_DELAY_MS * 1.5 ** (failures / addresses.length));
-      await sleep(delay * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => {});
+      if (steady || problem === MASTER_RETURNED) failures = 0;
+      if (!signal.aborted) this.complain(route, problem);
+      // A whole fleet loses its master in the same instant, and must not come back in one.
+      const delay = backoff(failures / routes.length) + (failures === 0 ? Math.random() * this.spreadMs : 0);
+      await sleep(delay, undefined, { signal }).catch(() => {});
     }
   }
 
@@ -104,69 +120,85 @@ export class Link extends EventEmitter<{ bound: [Binding]; offer: [Offer]; kill:
     this.stopping.abort();
   }
 
-  private async connectOnce(address: Address): Promise<{ problem: string; bound: boolean }> {
+  private get patienceMs(): number {
+    return 1000 * Math.min(PATIENCE_S.most, Math.max(PATIENCE_S.least, this.setup.keepalive));
+  }
+
+  private async connectOnce(route: Route): Promise<{ problem: string; bound?: boolean; steady?: boolean }> {
     const { identity, keepalive } = this.setup;
     const [device, trusted, name] = [identity.keys, identity.master, randomToken()];
     let connection: Connection;
     try {
       connection = await dial({
-        ...address,
+        ...route,
         device,
         trusted,
         connection: name,
         keepalive,
+        timeoutMs: this.patienceMs,
         signal: this.stopping.signal,
       });
     } catch (error) {
-      return { problem: describeProblem(error), bound: false };
+      return { problem: messageOf(error) };
     }
-    const welcomeTimer = setTimeout(() => connection.cut('the master does not answer'), WELCOME_TIMEOUT_MS);
-    const attempt: Attempt = { connection, handshake: new Handshake(device, trusted, name), welcomeTimer };
+    const start = performance.now();
+    const welcomeTimer = setTimeout(() => connection.cut('the master does not answer'), this.patienceMs);
+    const attempt: Attempt = { route, connection, handshake: new Handshake(device, trusted, name), welcomeTimer };
     this.attempt = attempt;
     const { client } = connection;
     client.on('message', (topic, payload, { retain }) => this.receive(attempt, topic, payload, retain));
-    client.subscribe([topics.key(device.fingerprint, 'down'), topics.masterStatus], () => {
-      client.publish(topics.key(device.fingerprint, 'up'), attempt.handshake.hello);
+    client.subscribe([topics.key(device.fingerprint, 'down'), topics.masterStatus], (error) => {
+      if (error) connection.cut('the broker refuses a subscription: see its ACL');
+      else client.publish(topics.key(device.fingerprint, 'up'), attempt.handshake.hello);
     });
     const problem = await connection.closed;
     this.attempt = undefined;
     clearTimeout(welcomeTimer);
     attempt.conversation?.end();
     if (attempt.binding) this.emit('down');
-    return { problem, bound: attempt.binding !== undefined };
+    return { problem, bound: attempt.binding !== undefined, steady: performance.now() - start > STEADY_AFTER_MS };
   }
 
   private receive(attempt: Attempt, topic: string, payload: Buffer, retained: boolean): void {
     const { connection, conversation, master } = attempt;
-    const { identity, log } = this.setup;
+    const { identity } = this.setup;
     try {
       if (topic === topics.masterStatus) {
         // Behind an outside broker, this is how a device learns that its session is gone.
-        if (!retained)
-          connection.cut(`the master ${String(payload) === STATUS.online ? 'has restarted' : 'has stopped'}`);
+        if (!retained) connection.cut(String(payload) === STATUS.online ? MASTER_RETURNED : 'the master has stopped');
       } else if (topic !== topics.key(identity.keys.fingerprint, 'down')) {
         if (master && payload.length > 0) this.receiveOffer(readDesired(identity.keys, master, payload.toString()));
       } else if (!conversation) {
-        if (!isFrame(payload) && !payload.equals(RESET)) this.open(attempt, payload.toString());
+        if (!retained && !isFrame(payload) && !payload.equals(RESET)) this.open(attempt, payload.toString());
       } else if (payload.equals(RESET)) connection.cut('the master ended the session');
       else conversation.receive(payload);
     } catch (error) {
-      const isFinal = error instanceof WrongMaster || error instanceof VersionMismatch;
-      if (error instanceof BadMessage && !(isFinal && !conversation)) log.warn(`dropped a message: ${error.message}`);
-      else connection.cut(describeProblem(error));
+      const isFinal = !conversation && (error instanceof WrongMaster || error instanceof VersionMismatch);
+      if (isFinal) connection.cut(describeRefusal(error).message);
+      else if (error instanceof BadMessage) this.noteDropped(attempt, error);
+      else connection.cut(messageOf(error));
     }
+  }
+
+  private noteDropped(attempt: Attempt, { message }: BadMessage): void {
+    this.setup.log[attempt.warned ? 'debug' : 'warn'](`dropped a message: ${message}`);
+    attempt.warned = true;
   }
 
   private open(attempt: Attempt, welcome: string): void {
     const { identity, ready } = this.setup;
     const { connection } = attempt;
-    const { session, master } = attempt.handshake.finish(welcome);
+    const { session, master, spread } = attempt.handshake.finish(welcome);
+    this.spreadMs = Math.min(spread, LONGEST_SPREAD_MS);
     clearTimeout(attempt.welcomeTimer);
     identity.remember({ master: master.fingerprint });
     attempt.master = master;
     attempt.conversation = new Conversation(session, {
-      send: (frame) => connection.client.publish(topics.key(identity.keys.fingerprint, 'up'), frame),
+      patienceMs: this.patienceMs,
+      send: (frame, sent) =>
+        connection.client.publish(topics.key(identity.keys.fingerprint, 'up'), frame, () => setImmediate(sent)),
       onNotice: (notice) => this.receiveNotice(attempt, notice),
+      onQuiet: () => this.sayAlive(attempt),
       onSilence: () => connection.cut('the master does not answer'),
     });
     attempt.conversation.request('ready', ready()).then(
@@ -180,7 +212,12 @@ export class Link extends EventEmitter<{ bound: [Binding]; offer: [Offer]; kill:
     if (notice.type === 'binding') this.bind(attempt, notice.binding);
     else if (notice.type === 'offer') this.receiveOffer(notice.offer);
     else if (notice.type === 'kill') this.emit('kill', notice.jid);
-    else this.request('alive', { revision: this.seenRevision }).catch(() => {});
+    else this.sayAlive(attempt);
+  }
+
+  /** Its answer, or the lack of one, shows both sides whether a frame was lost. */
+  private sayAlive({ conversation }: Attempt): void {
+    conversation?.request('alive', { revision: this.seenRevision }).catch(() => {});
   }
 
   private receiveOffer(offer: Offer): void {
@@ -197,27 +234,23 @@ export class Link extends EventEmitter<{ bound: [Binding]; offer: [Offer]; kill:
       if (before?.status === 'accepted') client.unsubscribe(topics.minion(before.id, 'desired'));
       if (status === 'accepted') client.subscribe(topics.minion(id, 'desired'), () => {});
       identity.remember({ binding: { status, id } });
-      this.lastProblem = undefined;
+      this.problems.clear();
       log.info({ id }, BINDING_NEWS[status]);
     }
     this.emit('bound', binding);
   }
 
   /** Says each problem once, so that a long outage writes nothing to the card. */
-  private complain(problem: string): void {
-    if (problem !== this.lastProblem) this.setup.log.warn(problem);
-    this.lastProblem = problem;
+  private complain(route: Route, problem: string): void {
+    if (problem !== this.problems.get(route))
+      this.setup.log.warn(`no link to ${hostAndPort(route.endpoint)}: ${problem}`);
+    this.problems.set(route, problem);
   }
 }
 
-const BINDING_NEWS: Readonly<Record<Binding['status'], string>> = {
+export const BINDING_NEWS: Readonly<Record<Binding['status'], string>> = {
   accepted: 'connected and accepted',
   pending: "waiting to be accepted: run 'pinch-key -a ID' on the master",
   rejected: 'the master has rejected this key',
   deleted: 'the master has deleted this key',
 };
-
-function describeProblem(error: unknown): string {
-  if (error instanceof VersionMismatch) return `${error.message}, and this minion speaks ${PROTOCOL_VERSION}`;
-  return error instanceof WrongMaster ? `this is the wrong master: ${error.message}` : messageOf(error);
-}

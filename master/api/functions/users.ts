@@ -41,7 +41,7 @@ export const userFunctions: readonly MasterFunction[] = [
         throw new PinchError('an operator may run every function: give either role=operator or functions');
       }
       const password = master.logins.add(login);
-      const [host, port, cafile] = [publicAddress(master.config), master.port, master.identity.caFile];
+      const [host, port, cafile] = [publicAddress(master.config), master.listeners.port, master.identity.caFile];
       const options = `-h ${host} -p ${port} --cafile ${cafile} -u ${login.name} -P PASSWORD`;
       send({ type: 'notice', text: `To watch the fleet: mosquitto_sub ${options} -t 'pinch/#' -v` });
       return dict({ username: login.name, password, host, port, cafile });

@@ -1,4 +1,4 @@
-/** Follows the length headers of an MQTT byte stream, since Aedes buffers a packet of any size. */
+/** Follows the length headers of an MQTT byte stream, since Aedes and MQTT.js buffer a packet of any size. */
 export class PacketSizeWatch {
   /** How many bytes of the current packet's header have been seen. */
   private headerBytes = 0;
