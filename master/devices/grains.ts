@@ -5,7 +5,8 @@ import { PinchError } from '../../states/errors.ts';
 import { globMatch } from '../../states/text/glob.ts';
 import { equals } from '../../states/values/compare.ts';
 import { pack, unpackDict } from '../../states/values/pack.ts';
-import type { Dict, Key, Value } from '../../states/values/value.ts';
+import { str } from '../../states/values/print.ts';
+import { type Dict, isDict, type Key, type Value } from '../../states/values/value.ts';
 import type { PillarValues } from '../access/pillar-values.ts';
 import type { StoredGrains } from '../store/devices.ts';
 
@@ -40,9 +41,11 @@ export function reportedGrains(id: string, stored: StoredGrains): Dict {
   return grains.set('id', id);
 }
 
-/** Printed in a pillar file, such a value could add lines of its own, an `include` among them. */
-function hasLineBreak(value: Value): boolean {
-  return /\\[nr]/.test(JSON.stringify(pack(value)));
+/** In a pillar template, such a value could add lines of YAML, leave a folder or extend a command. */
+function couldSteer(value: Value): boolean {
+  if (isDict(value)) return [...value].some(couldSteer);
+  if (Array.isArray(value)) return value.some(couldSteer);
+  return /[\p{Cc};|&$<>`'"\\{}]|\.\./u.test(str(value));
 }
 
 /** As anyone but an operator sees them. */
@@ -69,7 +72,7 @@ export function approvedGrains(id: string, stored: StoredGrains, reported: Dict,
   for (const [key, value] of reported) {
     const name = String(key);
     const isOwnName = value === id && HOST_NAME_GRAINS.includes(name);
-    const isTrusted = trusted.some((pattern) => globMatch(pattern, name)) && !hasLineBreak(value);
+    const isTrusted = trusted.some((pattern) => globMatch(pattern, name)) && !couldSteer(value);
     if (isOwnName || isTrusted) approved.set(key, value);
   }
   return approved.set('id', id);

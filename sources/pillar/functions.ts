@@ -1,4 +1,4 @@
-// What templates may call on the master, where a device's ID and grains must not reach a command, a path or the network.
+// What templates may call on the master.
 import type { Registry } from '../../states/context.ts';
 import { PinchError } from '../../states/errors.ts';
 import { createRegistry } from '../../states/registry.ts';
@@ -19,8 +19,14 @@ const REPEATABLE = new RegExp(
 );
 
 const HARMLESS = /^(?:random\.\w+|test\.(?:random_hash|rand_str))$/;
-/** They reveal only whether a path exists, and pillar top files use them to find the file of a host. */
-const EXISTENCE_TESTS = /^file\.(?:file|directory)_exists$/;
+/** Pillar may ask the master's own machine, as in Salt. A state top file means the device's, so it may not. */
+const LOOKS_AROUND = new RegExp(
+  `^(?:${[
+    String.raw`(?:cmd|http|dig|dnsutil|network|hashutil)\.\w+`,
+    String.raw`file\.(?:\w+_exists|read|readdir|readlink|find|search|contains\w*|stats|get_\w+|is_link)`,
+    String.raw`cp\.get_file_str|environ\.(?:get|item|has_value)|user\.info|group\.info`,
+  ].join('|')})$`,
+);
 
 /** It may render a file of the tree, but no text: that could come from a grain. */
 const RENDERER = 'slsutil.renderer';
@@ -34,10 +40,10 @@ export function masterFunctions(purpose: 'pillar' | 'state top', onRefusal?: () 
   const { functions } = createRegistry();
   function refuse(what: string): never {
     onRefusal?.();
-    throw new PinchError(`${what} is not available on the master, where devices could steer it`);
+    throw new PinchError(`${what} is not available on the master`);
   }
   for (const [name, declaration] of functions) {
-    const isSafe = isRepeatable(name) || HARMLESS.test(name) || (purpose === 'pillar' && EXISTENCE_TESTS.test(name));
+    const isSafe = isRepeatable(name) || HARMLESS.test(name) || (purpose === 'pillar' && LOOKS_AROUND.test(name));
     if (isSafe && name !== RENDERER) continue;
     functions.set(name, {
       ...declaration,
@@ -47,5 +53,6 @@ export function masterFunctions(purpose: 'pillar' | 'state top', onRefusal?: () 
       },
     });
   }
-  return { functions, states: new Map(), beforeSystemFilter: (name) => refuse(`the filter '${name}'`) };
+  const beforeSystemFilter = purpose === 'pillar' ? undefined : (name: string): never => refuse(`the filter '${name}'`);
+  return { functions, states: new Map(), beforeSystemFilter };
 }

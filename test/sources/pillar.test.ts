@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { approvedGrains } from '../../master/devices/grains.ts';
 import { toPlain, unpackDict } from '../../states/values/pack.ts';
@@ -99,19 +99,25 @@ describe('an error', () => {
   });
 });
 
-test.each([
-  "salt['cmd.run']('touch @ROOT@/ran')",
-  "salt['cp.get_file_str']('@ROOT@/private')",
-  "salt['slsutil.renderer']('@ROOT@/private')",
-  "salt['slsutil.renderer'](string='a: 1')",
-  "salt['hashutil.digest_file']('@ROOT@/private')",
-  "'@ROOT@/private' | file_hashsum",
-  "'@ROOT@' | list_files",
-])('the master refuses %s', (call) => {
-  const master = site(`v: {{ ${call} }}`, { private: 'a: 1' });
-  expect(master.publish().compile().reason).toMatch(/not available on the master/);
-  expect(existsSync(`${master.root}/ran`)).toBe(false);
-});
+test.each(["salt['cmd.run']('cat @ROOT@/private')", "salt['file.read']('@ROOT@/private')"])(
+  'pillar may ask the master itself with %s, afresh for each device',
+  (call) => {
+    const master = site(`v: {{ ${call} }}`, { private: 'one' });
+    const publication = master.publish();
+    expect(publication.compile().pillar).toEqual({ v: 'one' });
+    writeFileSync(`${master.root}/private`, 'two');
+    expect(publication.compile().pillar).toEqual({ v: 'two' });
+  },
+);
+
+test.each(["salt['file.write']('@ROOT@/ran', 'x')", "salt['slsutil.renderer'](string='a: 1')"])(
+  'the master refuses %s',
+  (call) => {
+    const master = site(`v: {{ ${call} }}`, { private: 'a: 1' });
+    expect(master.publish().compile().reason).toMatch(/not available on the master/);
+    expect(existsSync(`${master.root}/ran`)).toBe(false);
+  },
+);
 
 test('a pillar folder that has gone stops the publication', () => {
   const master = site('psk: 1');
