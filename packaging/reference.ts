@@ -1,5 +1,4 @@
-// Prints docs/reference.md.
-import { referencePage } from '../states/reference.ts';
-import { createRegistry } from '../states/registry.ts';
+import { writeFileSync } from 'node:fs';
+import { referencePages } from './reference-pages.ts';
 
-process.stdout.write(referencePage(createRegistry()));
+for (const [path, text] of Object.entries(referencePages())) writeFileSync(path, text);

@@ -1,8 +1,9 @@
-// docs/reference.md, from the declarations.
+// The reference pages, from the declarations.
 import { GLOBAL_ARGUMENTS } from './compile/keywords.ts';
 import { addTo } from './compile/references.ts';
 import type { Registry } from './context.ts';
 import { type Declared, describeParam, remarksOn } from './describe.ts';
+import type { Params } from './params.ts';
 
 function table(heading: readonly string[], rows: readonly (readonly string[])[]): string[] {
   const line = (cells: readonly string[]): string =>
@@ -38,6 +39,18 @@ function part(title: string, noun: string, declarations: Iterable<Declared>): st
       ...members.flatMap((each) => entry(each, tablesSoFar)),
     ]),
   ];
+}
+
+/** The master's own functions are declared like a device's. */
+export function masterFunctionsPage(functions: Iterable<Declared>): string {
+  const intro = '`pinch-run FUNCTION [ARGUMENT ...]` calls these, and so does a request to the API that has no target.';
+  const blocks = ["# The master's functions", `${intro} \`npm run reference\` writes this page.`];
+  return `${[...blocks, ...part('Functions', 'functions', functions)].join('\n\n')}\n`;
+}
+
+export function settingsSection(title: string, settings: Params): string {
+  const rows = Object.entries(settings).map(([name, param]) => [`\`${name}\``, describeParam(param), param.doc]);
+  return [`## ${title}`, ...table(['Key', 'Takes', 'Meaning'], rows)].join('\n\n');
 }
 
 export function referencePage({ states, functions }: Registry): string {
