@@ -57,7 +57,7 @@ export function withoutDevice<T>(context: Context, work: (context: Context) => T
       grains: unknowable(() => false),
       pillar: unknowable(() => false),
       opts: unknowable((key) => Object.hasOwn(stateSettings, String(key))),
-      registry: { ...context.registry, functions },
+      registry: { ...context.registry, functions, beforeSystemFilter: ask },
     });
     return asked ? undefined : { value };
   } catch (error) {
