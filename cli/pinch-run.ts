@@ -1,8 +1,10 @@
 import { createRequire } from 'node:module';
 import { PinchError } from '../states/errors.ts';
+import { describeFunction } from '../states/params.ts';
 import { type Dict, isDict } from '../states/values/value.ts';
 import { callMaster, type Daemon, findMaster, requestFor } from './api-client.ts';
 import { EXIT, runCommand } from './command.ts';
+import { enrolSsh, enrolThroughSsh } from './enrol-ssh.ts';
 import { follow } from './follow.ts';
 import { Printer, stateOutputOptions } from './output/printer.ts';
 import type * as TreeCheck from './pinch-tree-check.ts';
@@ -38,6 +40,10 @@ runCommand(
       printer.data(flags['list-functions'] ? [...docs.keys()].join('\n') : docs, 'text');
       return EXIT.ok;
     }
+    if (fun === enrolSsh.name) {
+      printer.data(await enrolThroughSsh(master, args), 'text');
+      return EXIT.ok;
+    }
     if (fun !== 'tree.check') return follow(master, requestFor(fun, args), printer);
     // It holds the whole state language, which the other functions should not wait for.
     const { reportTreeProblems }: typeof TreeCheck = createRequire(__filename)('./pinch-tree-check.js');
@@ -46,7 +52,8 @@ runCommand(
 );
 
 async function describeFunctions(master: Daemon, name: string): Promise<Dict> {
-  const own = 'tree.check'.startsWith(name) ? [['tree.check', TREE_CHECK_DOC] as const] : [];
+  const local = { 'tree.check': TREE_CHECK_DOC, [enrolSsh.name]: describeFunction(enrolSsh) };
+  const own = Object.entries(local).filter(([fun]) => fun.startsWith(name));
   const masters = name.startsWith('tree.') ? null : await callMaster(master, 'doc.runners', { name });
   const docs: Dict = new Map([...(isDict(masters) ? masters : []), ...own]);
   if (docs.size === 0) throw new PinchError(`there is no function '${name}'; pinch-run alone lists them all`);

@@ -34,6 +34,7 @@ export const masterSettings = {
     SYSTEM_AND_BOARD_GRAINS,
     'Globs for the grains that pillar may read without approval.',
   ),
+  name_url: optional(text, 'A URL with `{serial}` that answers with the name of a new device, before its first run.'),
   grains_url: optional(text, 'A URL with `{id}` or `{serial}` that answers with approved grains for a device.'),
   grains_timeout: defaulted(seconds, 10, 'How long `grains_url` may take.'),
   log_level: optional(logLevel, 'How much is logged.'),

@@ -23,6 +23,7 @@ import { Lookups } from './devices/lookup.ts';
 import { answerRequest } from './devices/requests.ts';
 import { Transfer } from './devices/transfer.ts';
 import { View } from './devices/view.ts';
+import { NameService } from './enrol/name-service.ts';
 import type { Events } from './events.ts';
 import { MasterIdentity } from './identity.ts';
 import { DesiredStates } from './jobs/desired.ts';
@@ -56,6 +57,7 @@ export class Master {
   readonly logins = new Logins(this);
   readonly masking = new Masking(this);
   readonly lookups = new Lookups();
+  readonly names = new NameService(this);
   readonly view = new View(this);
   readonly runs = new Runs(this);
   readonly desired = new DesiredStates(this);
@@ -127,6 +129,7 @@ export class Master {
     this.bus.open();
     this.stops.push(() => this.bus.close());
     this.bus.publish(topics.masterStatus, STATUS.online, true);
+    this.stops.push(this.names.start());
     this.view.refreshAll();
     this.stops.push(async () => {
       this.bus.publish(topics.masterStatus, STATUS.offline, true);

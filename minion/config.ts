@@ -29,6 +29,7 @@ export const minionSettings = {
   master_port: defaulted(port, 8883, "The master's port."),
   master_finger: optional(text, "The fingerprint of the master's key, as `pinch-key -F master` prints it."),
   link_proxy: optional(text, 'An HTTP proxy for the link, as `http://USER:PASSWORD@HOST:PORT`.'),
+  enrol_token: optional(text, 'A token from `pinch-run enrol.config`. The minion erases it once it is accepted.'),
   keepalive: defaulted(seconds, 60, 'How often an idle link is tested. A dead one is noticed within 1.5 times this.'),
   root_dir: optional(text, 'The folder below which all data goes.'),
   grains: defaulted(mapping, new Map(), 'Fixed grains. They override all but those that the master gives.'),
@@ -41,6 +42,7 @@ export const minionSettings = {
   pillarenv: optional(text, 'The only environment that pillar comes from.'),
   mine_functions: optional(mapping, 'Functions whose results other devices can read with `mine.get`.'),
   manage_hostname: defaulted(flag, false, "Keep the system's hostname equal to the device's ID."),
+  system_root: defaulted(text, '/', 'Where the boot partition, the serial and the hostname files are looked for.'),
   log_level: optional(logLevel, 'How much is logged.'),
 };
 
@@ -61,7 +63,14 @@ export function configFrom(dir: string, opts: Dict): MinionConfig {
   const settings = bind(minionSettings, [], opts).args;
   const saltenv = settings.saltenv ?? settings.environment;
   opts.set('saltenv', saltenv ?? null).set('pillarenv', settings.pillarenv ?? null);
-  return { dir, settings: { ...settings, saltenv }, opts, paths: dataPaths('minion', settings.root_dir) };
+  // Jobs can read the options. An erased token leaves blanks.
+  opts.delete('enrol_token');
+  const enrol_token = settings.enrol_token?.trim() || undefined;
+  return { dir, settings: { ...settings, saltenv, enrol_token }, opts, paths: dataPaths('minion', settings.root_dir) };
+}
+
+export function namesMaster({ settings }: MinionConfig): boolean {
+  return Boolean(settings.master?.length || settings.broker_url?.length);
 }
 
 /** Holds the device's key, and the name that its master bound to it. */

@@ -16,7 +16,8 @@ import { readGrainModules } from './grains/modules.ts';
 import { storeGrain } from './grains/store.ts';
 import { acquireRunLock } from './run-lock.ts';
 
-export interface JobSetting extends Pick<Host, 'pillarFrom' | 'mine' | 'requestReboot' | 'beforeChange'> {
+export interface JobSetting
+  extends Pick<Host, 'pillarFrom' | 'mine' | 'askForName' | 'requestReboot' | 'beforeChange'> {
   readonly config: MinionConfig;
   readonly id: string;
   readonly files: FileServer;
@@ -71,6 +72,7 @@ export class DeviceJob {
         },
         pillarFrom: setting.pillarFrom,
         mine: setting.mine,
+        askForName: setting.askForName,
         requestReboot: setting.requestReboot,
         beforeChange: setting.beforeChange,
         syncGrains: (context) => {

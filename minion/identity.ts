@@ -6,8 +6,9 @@ import type { Binding } from '../protocol/messages.ts';
 import { messageOf, PinchError } from '../states/errors.ts';
 import { readRecord, writeRecord } from '../states/system/record.ts';
 import { identityFile, type MinionConfig } from './config.ts';
+import type { Board } from './enrol/boards.ts';
 
-const GENERIC_HOSTNAMES = ['raspberrypi', 'raspberry', 'localhost', 'debian', 'ubuntu', 'dietpi'];
+const GENERIC_HOSTNAME = /^(?:raspberrypi|raspberry|localhost|debian|ubuntu|dietpi|new-[\da-f]{8,})$/i;
 
 interface Stored {
   readonly seed: string;
@@ -15,6 +16,18 @@ interface Stored {
   readonly pinned: string;
   readonly master: string;
   readonly binding?: Binding;
+  /** Of the board that it belongs to. */
+  readonly serial?: string;
+}
+
+export function readIdentity(file: string): Stored | undefined {
+  return readRecord<Stored>(file);
+}
+
+export function ownFingerprint(config: MinionConfig): string {
+  const found = readIdentity(identityFile(config));
+  if (!found) throw new PinchError('this device has no key yet: the minion makes one when it first starts');
+  return new KeyPair(found.seed).fingerprint;
 }
 
 export class Identity {
@@ -24,14 +37,16 @@ export class Identity {
 
   constructor(
     private readonly config: MinionConfig,
+    private readonly board: Board,
     private readonly onFault: (message: string) => void,
   ) {
     const pinned = pinnedFingerprint(config);
     this.file = identityFile(config);
-    const found = readRecord<Stored>(this.file);
+    const found = readIdentity(this.file);
     this.keys = new KeyPair(found?.seed);
     this.stored = found?.pinned === pinned ? found : { ...found, seed: this.keys.seed, pinned, master: pinned };
-    if (!found) writeRecord(this.file, this.stored);
+    if (!found) writeRecord(this.file, { ...this.stored, serial: board.serial });
+    if (board.serial !== undefined && found?.serial === undefined) this.remember({ serial: board.serial });
   }
 
   /** The fingerprint of the only master that it trusts. */
@@ -45,7 +60,11 @@ export class Identity {
 
   get wish(): string | undefined {
     const name = hostname();
-    return this.config.settings.id ?? (GENERIC_HOSTNAMES.includes(name.toLowerCase()) ? undefined : name);
+    return this.config.settings.id ?? (GENERIC_HOSTNAME.test(name) ? undefined : name);
+  }
+
+  get hint(): string | undefined {
+    return this.board.hint;
   }
 
   get id(): string {
@@ -53,7 +72,7 @@ export class Identity {
   }
 
   /** The master tells both again at each connection, so a disk that cannot be written is no reason to stop. */
-  remember(changes: Pick<Partial<Stored>, 'master' | 'binding'>): void {
+  remember(changes: Pick<Partial<Stored>, 'master' | 'binding' | 'serial'>): void {
     const before = JSON.stringify(this.stored);
     this.stored = { ...this.stored, ...changes };
     try {
@@ -64,7 +83,7 @@ export class Identity {
   }
 }
 
-function pinnedFingerprint({ settings, dir }: MinionConfig): string {
+export function pinnedFingerprint({ settings, dir }: MinionConfig): string {
   const fingerprint = readFingerprint(settings.master_finger ?? '');
   if (fingerprint) return fingerprint;
   const problem = settings.master_finger === undefined ? 'is not set' : 'must be 64 hex digits';

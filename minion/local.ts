@@ -2,14 +2,13 @@
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
-import type { Binding } from '../protocol/messages.ts';
 import { openLocalSources } from '../sources/local.ts';
 import type { Log } from '../states/context.ts';
 import type { JobResult } from '../states/run/job.ts';
-import { readRecord } from '../states/system/record.ts';
 import { type Dict, dict } from '../states/values/value.ts';
 import { identityFile, type MinionConfig } from './config.ts';
 import { type Call, DeviceJob } from './context.ts';
+import { readIdentity } from './identity.ts';
 
 /** What the command line says in place of the config. */
 export interface LocalOverrides {
@@ -47,6 +46,5 @@ export function runLocally(config: MinionConfig, overrides: LocalOverrides, call
 
 /** An enrolled device goes by the name that its master gave it, whatever the config says. */
 function boundId(config: MinionConfig): string | undefined {
-  const file = identityFile(config);
-  return existsSync(file) ? readRecord<{ binding?: Binding }>(file)?.binding?.id : undefined;
+  return existsSync(identityFile(config)) ? readIdentity(identityFile(config))?.binding?.id : undefined;
 }

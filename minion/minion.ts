@@ -7,6 +7,8 @@ import type { Ask } from '../protocol/messages.ts';
 import { listenOnSocket } from '../states/config/socket.ts';
 import { messageOf } from '../states/errors.ts';
 import type { MinionConfig } from './config.ts';
+import { settleOnBoard } from './enrol/boards.ts';
+import { Enrolment } from './enrol/enrolment.ts';
 import { GrainsReporter } from './grains/reporter.ts';
 import { Identity } from './identity.ts';
 import { Executor } from './jobs/executor.ts';
@@ -40,6 +42,7 @@ export class Minion {
   readonly publication: PublicationFile;
   readonly reboots: Reboots;
   readonly executor = new Executor(this);
+  readonly enrolment = new Enrolment(this);
   readonly offers = new Offers(this);
   private readonly api = createApiServer((request, channel) => this.answerLocalCall(request, channel));
 
@@ -49,7 +52,7 @@ export class Minion {
     this.config = config;
     this.log = log;
     this.workers = workers;
-    this.identity = new Identity(config, (message) => log.error(message));
+    this.identity = new Identity(config, settleOnBoard(config), (message) => log.error(message));
     this.grains = new GrainsReporter(config, this.identity, log);
     this.link = new Link({
       identity: this.identity,
@@ -71,9 +74,10 @@ export class Minion {
     executor.recover();
     link.on('offer', (offer) => this.inBackground(this.offers.take(offer).then(() => this.tidy())));
     link.on('kill', (jid) => executor.kill(jid));
-    link.on('bound', ({ status, grains = {} }) => {
+    link.on('bound', ({ status, id, grains = {}, inherited = {} }) => {
       if (status !== 'accepted') return;
-      this.grains.adopt(grains, link);
+      this.enrolment.onAccepted(id);
+      this.grains.adopt({ grains, inherited }, link);
       if (config.settings.mine_functions) this.inBackground(this.call('mine.update'));
     });
     // So that the operator sees the device's roles when accepting it.
@@ -92,7 +96,7 @@ export class Minion {
     const own = this.publication.read();
     return {
       version,
-      wish: this.identity.wish,
+      ...this.enrolment.introduction(),
       grains: this.grains.report(),
       saltenv,
       pillarenv,

@@ -15,6 +15,8 @@ export const Binding = v.object({
   id: Text,
   /** The grains that the master gives the device. */
   grains: v.optional(Packed),
+  /** Grains of the device that it replaced, for as long as it has none of these names itself. */
+  inherited: v.optional(Packed),
   /** The master's time in milliseconds since 1970, for a device whose clock is unset. */
   time: v.optional(Count),
 });
@@ -80,6 +82,8 @@ export const REQUESTS = {
       /** Who the device was before its card was cloned or moved. */
       hint: v.optional(Text),
       token: v.optional(Text),
+      /** It keeps its hostname equal to its ID. */
+      managesHostname: v.optional(v.boolean()),
       grains: Packed,
       saltenv: v.optional(Text),
       pillarenv: v.optional(Text),
@@ -121,6 +125,8 @@ export const REQUESTS = {
   build: { ask: Nothing, answer: v.object({ build: v.string() }) },
   /** The answer is the receipt: it is sent once the result is stored. */
   result: { ask: Result, answer: Nothing },
+  /** A run under `id` asks for another name. Without a refusal, the device has it. */
+  name: { ask: v.object({ id: Text, name: Text }), answer: v.object({ refusal: v.optional(v.string()) }) },
   'mine-store': { ask: v.object({ data: Packed }), answer: Nothing },
   'mine-get': {
     ask: v.object({ target: v.string(), targetType: Text, name: Text }),

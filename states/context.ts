@@ -28,6 +28,8 @@ export interface Host {
   storeGrain(key: string, value: Value | undefined): void;
   /** What the matching devices last reported for a mine function, by ID. */
   mine(target: string, targetType: string, name: string): Dict;
+  /** Asks the master for another name, where there is a master. Returns why not, if it is refused. */
+  askForName?(name: string): string | undefined;
   /** Reboots once the result is safe. Throws if that would be a reboot loop. */
   requestReboot(reason: string): void;
   /** Called before a path is written, replaced or removed, so that the change can be undone. */

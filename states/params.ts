@@ -115,6 +115,10 @@ export function readParam<T>(name: string, param: Param<T>, given: Value | undef
   throw new PinchError(`'${name}' must be ${param.kind.name}, not ${shown}`);
 }
 
+export function describeFunction({ doc, params }: { readonly doc: string; readonly params: Params }): string {
+  return [doc, ...Object.entries(params).map(([name, param]) => `  ${name}: ${param.doc}`)].join('\n');
+}
+
 export interface Bound<P extends Params> {
   readonly args: ArgsOf<P>;
   /** What no parameter took. */

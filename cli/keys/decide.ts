@@ -1,7 +1,7 @@
 // Accepting, rejecting and deleting keys.
 import { PinchError } from '../../states/errors.ts';
 import { toPlain } from '../../states/values/pack.ts';
-import { callMaster } from '../api-client.ts';
+import { callMaster, printNotice } from '../api-client.ts';
 import { oneLine } from '../output/style.ts';
 import { describeKeys, fetchKeys, GROUPS, groupIds, type Status } from './list.ts';
 import type { KeySession } from './session.ts';
@@ -37,6 +37,16 @@ export async function decide(session: KeySession, { verb, globs, from }: Decisio
   const fingerprints = keys.map((key) => key.fingerprint);
   const ids = toPlain(await callMaster(master, `key.${verb}`, { fingerprints })) as string[];
   session.say(ids.map((id) => `Key for minion ${oneLine(id)} ${PAST[verb]}.`));
+  if (verb === 'delete') await listSecretsToChange(session, fingerprints);
   if (printer.forPeople) return;
   printer.data(verb === 'delete' ? groupIds(keys) : new Map([[GROUPS[PAST[verb]].field, ids]]));
+}
+
+export async function listSecretsToChange({ master, printer }: KeySession, fingerprints: string[]): Promise<void> {
+  const keys = toPlain(await callMaster(master, 'key.pillar_keys', { fingerprints })) as string[];
+  if (keys.length === 0) return;
+  const heading = 'These pillar keys were sent to it. If it is lost or stolen, change the secrets among them:';
+  const lines = [heading, ...keys.map((key) => `  ${oneLine(key)}`)];
+  if (printer.forPeople) printer.lines(lines);
+  else printNotice(lines.join('\n'));
 }

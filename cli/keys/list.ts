@@ -100,14 +100,10 @@ function statusesOf(keys: readonly DeviceKey[]): readonly Status[] {
   return STATUSES.filter((status) => keys.some((key) => key.status === status));
 }
 
-/** What helps to tell which board is waiting. */
+/** What helps to tell which board is waiting, and any name that a device asks for in vain. */
 function details({ id, status, serial, model, address, wish, hint }: DeviceKey): string {
-  const facts = [
-    serial && `serial ${serial}`,
-    model,
-    address && `from ${address}`,
-    wish && wish !== id && `asks to be ${wish}`,
-    hint,
-  ].filter(Boolean);
-  return status === 'pending' && facts.length > 0 ? `  (${oneLine(facts.join(', '))})` : '';
+  const asks = wish && wish !== id && `asks to be ${wish}`;
+  const waiting = [serial && `serial ${serial}`, model, address && `from ${address}`, asks, hint];
+  const facts = (status === 'pending' ? waiting : [asks]).filter(Boolean);
+  return facts.length > 0 ? `  (${oneLine(facts.join(', '))})` : '';
 }

@@ -5,6 +5,7 @@ import { toPlain } from '../../states/values/pack.ts';
 import type { Value } from '../../states/values/value.ts';
 import { callMaster, printNotice } from '../api-client.ts';
 import { oneLine } from '../output/style.ts';
+import { listSecretsToChange } from './decide.ts';
 import type { KeySession } from './session.ts';
 
 interface RenamePlan {
@@ -38,15 +39,18 @@ export async function replace(session: KeySession, id: string, newDevice: string
   await session.confirm({ byDefault: false });
   const answer = await callMaster(session.master, 'key.replace', { id, new: newDevice });
   session.say([`${successor} is now ${name}.`]);
+  await listSecretsToChange(session, [(toPlain(answer) as { barred: string }).barred]);
   if (!session.printer.forPeople) session.printer.data(answer);
 }
 
 /** `locate` rewrites the master's "pair N" as the place that the operator knows. */
 async function rename(session: KeySession, pairs: string[][], locate: (message: string) => string): Promise<void> {
   const { master, printer } = session;
+  // Nobody reads the preview before a -y, so it is not worth a wait.
+  const timeout = session.assumeYes ? 0.6 : undefined;
   async function call(dryRun: boolean): Promise<Value> {
     try {
-      return await callMaster(master, 'key.rename', { pairs, dry_run: dryRun });
+      return await callMaster(master, 'key.rename', { pairs, dry_run: dryRun, timeout });
     } catch (error) {
       throw error instanceof PinchError ? new PinchError(locate(error.message)) : error;
     }

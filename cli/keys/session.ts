@@ -7,7 +7,7 @@ export class KeySession {
   constructor(
     readonly master: Daemon,
     readonly printer: Printer,
-    private readonly assumeYes: boolean,
+    readonly assumeYes: boolean,
   ) {}
 
   /** Remarks for people. Beside JSON or YAML they go to stderr, which leaves stdout one clean document. */

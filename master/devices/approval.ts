@@ -49,13 +49,20 @@ export function editsGrains({ fun }: Pick<JobSpec, 'fun'>): boolean {
 }
 
 /** Repeats an operator's edit on the approved grains. The value comes from the job, so the device has no say in it. */
-export function approveEdit({ store }: Pick<Master, 'store'>, { key }: Device, { fun, arg, kwarg }: JobSpec): void {
+export function approveEdit(
+  master: Pick<Master, 'store' | 'links'>,
+  device: Device,
+  { fun, arg, kwarg }: JobSpec,
+): void {
+  const [{ store }, { key }] = [master, device];
   const grains = readGrains(store.devices.grains(key).approved);
   const functions = new Map(grainsModule.functions?.map((each) => [each.name, each]));
   const context = { grains, registry: { functions }, host: { storeGrain() {} }, job: { retcode: 0, memo: new Map() } };
   try {
     callFunction(context as unknown as Context, fun, arg.map(unpack), unpackDict(kwarg));
     store.devices.updateGrains(key, { approved: grainsText(pack(grains)) });
+    // The edit may concern a grain that it inherited.
+    announceBinding(master, device);
   } catch (error) {
     // The device reports the same fault.
     if (!(error instanceof PinchError)) throw error;

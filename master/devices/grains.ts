@@ -3,6 +3,7 @@
 import { LIMITS } from '../../protocol/limits.ts';
 import { PinchError } from '../../states/errors.ts';
 import { globMatch } from '../../states/text/glob.ts';
+import { firstLabel, isHostname } from '../../states/text/hostname.ts';
 import { equals } from '../../states/values/compare.ts';
 import { pack, unpackDict } from '../../states/values/pack.ts';
 import { str } from '../../states/values/print.ts';
@@ -35,8 +36,15 @@ export function givenGrains({ fetched, granted }: StoredGrains): Dict {
   return new Map([...readGrains(fetched ?? '{}'), ...readGrains(granted)]);
 }
 
+/** Those that it has from the device that it replaced. Its own override them. */
+export function inheritedGrains({ inherited, approved }: StoredGrains): Dict {
+  const names: unknown[] = JSON.parse(inherited);
+  return new Map(names.length === 0 ? [] : [...readGrains(approved)].filter(([name]) => names.includes(name)));
+}
+
 export function reportedGrains(id: string, stored: StoredGrains): Dict {
   const grains = ownGrains(stored);
+  if (stored.hostFollows && isHostname(id)) foreseeHostname(grains, id);
   for (const [key, value] of givenGrains(stored)) grains.set(key, value);
   return grains.set('id', id);
 }
@@ -66,12 +74,20 @@ export function grainsToHide(before: StoredGrains, reported: string, pillarValue
   return JSON.stringify([...readGrains(reported)].filter(holdsPillar).map(([name]) => name));
 }
 
+/** The device takes its new hostname before it runs anything, so pillar need not wait to hear of it. */
+function foreseeHostname(grains: Dict, id: string): void {
+  const short = firstLabel(id);
+  if (grains.get('nodename') === short) return;
+  for (const name of HOST_NAME_GRAINS) grains.set(name, name === 'fqdn' ? id : short);
+  grains.set('domain', id.slice(short.length + 1));
+}
+
 /** `trusted` holds globs for the grains that need no approval. */
 export function approvedGrains(id: string, stored: StoredGrains, reported: Dict, trusted: readonly string[]): Dict {
   const approved = new Map([...readGrains(stored.approved), ...givenGrains(stored)]);
   for (const [key, value] of reported) {
     const name = String(key);
-    const isOwnName = value === id && HOST_NAME_GRAINS.includes(name);
+    const isOwnName = HOST_NAME_GRAINS.includes(name) && (value === id || value === firstLabel(id));
     const isTrusted = trusted.some((pattern) => globMatch(pattern, name)) && !couldSteer(value);
     if (isOwnName || isTrusted) approved.set(key, value);
   }

@@ -1,14 +1,11 @@
-// A key's life: it asks, is accepted or rejected, reports its grains, and is deleted.
-import type { Ask } from '../../protocol/messages.ts';
-import { isValidId } from '../../protocol/topics.ts';
+// A key's life: it reports its grains, is accepted or rejected, and is deleted.
 import { PinchError } from '../../states/errors.ts';
 import { unpackDict } from '../../states/values/pack.ts';
 import type { Dict } from '../../states/values/value.ts';
 import type { Master } from '../master.ts';
 import type { Device } from '../store/devices.ts';
 import { grainsText, grainsToHide } from './grains.ts';
-import type { Peer } from './links.ts';
-import { announceBinding, placeholderName, wasHeldByAnother } from './names.ts';
+import { announceBinding } from './names.ts';
 
 type Parts = Pick<
   Master,
@@ -19,45 +16,6 @@ export function deviceByKey({ store }: Pick<Master, 'store'>, key: string): Devi
   const device = store.devices.byKey(key);
   if (!device) throw new PinchError(`there is no key ${key}`);
   return device;
-}
-
-/** Records a device that has opened a session, known or not. */
-export function admit(master: Parts, peer: Peer, ready: Ask<'ready'>): Device {
-  const { store, config, events } = master;
-  const known = store.devices.byKey(peer.key);
-  if (known?.status === 'deleted') return known;
-  if (!known) addPending(master, peer, ready.wish);
-  const { version, wish, hint, saltenv = null, pillarenv = null } = ready;
-  store.devices.update(peer.key, {
-    version,
-    wish,
-    hint,
-    saltenv,
-    pillarenv,
-    address: peer.address,
-    lastSeen: Date.now(),
-  });
-  reportGrains(master, deviceByKey(master, peer.key), ready.grains);
-  const device = deviceByKey(master, peer.key);
-  if (known?.status === 'accepted' && (known.saltenv !== saltenv || known.pillarenv !== pillarenv)) {
-    master.desired.invalidate(device);
-  }
-  if (device.status !== 'pending') return device;
-  if (config.settings.auto_accept) {
-    if (wasHeldByAnother(master, device.id, device.key))
-      store.devices.update(device.key, { id: placeholderName(master, device.key) });
-    return accept(master, deviceByKey(master, device.key));
-  }
-  if (!known) store.afterCommit(() => events.emit('pending', device));
-  return device;
-}
-
-function addPending(master: Parts, { key, publicKey }: Peer, wish: string | undefined): void {
-  const { devices } = master.store;
-  const limit = master.config.settings.max_pending_keys;
-  if (devices.countPending() >= limit) throw new PinchError(`${limit} keys are already waiting (max_pending_keys)`);
-  const isFree = wish !== undefined && isValidId(wish) && !devices.byId(wish);
-  devices.add(key, publicKey, isFree ? wish : placeholderName(master, key));
 }
 
 export function reportGrains({ store, view, desired, pillarValues }: Parts, device: Device, packed: unknown): void {
@@ -85,9 +43,17 @@ function shortText(grains: Dict, name: string): string | null {
 }
 
 /** By default the grains that the device has shown are approved with it. */
-export function accept(master: Parts, { key }: Device, approved = master.store.devices.grains(key).reported): Device {
-  const { store, view, desired, events } = master;
-  store.devices.update(key, { status: 'accepted' });
+export function accept(
+  master: Parts,
+  { key, id, wish, unnamed }: Device,
+  approved = master.store.devices.grains(key).reported,
+): Device {
+  const { store, view, desired, events, config } = master;
+  store.devices.update(key, {
+    status: 'accepted',
+    wish: wish === id ? null : wish,
+    unnamed: config.settings.name_url ? unnamed : 0,
+  });
   store.devices.updateGrains(key, { approved });
   const device = deviceByKey(master, key);
   announceBinding(master, device);

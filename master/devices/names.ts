@@ -2,21 +2,25 @@
 
 import type { Binding } from '../../protocol/messages.ts';
 import { PinchError } from '../../states/errors.ts';
+import { isHostname } from '../../states/text/hostname.ts';
 import { pack } from '../../states/values/pack.ts';
 import type { Master } from '../master.ts';
 import type { Device } from '../store/devices.ts';
-import { givenGrains } from './grains.ts';
+import { givenGrains, inheritedGrains } from './grains.ts';
 
 type Parts = Pick<Master, 'store' | 'events' | 'links' | 'view' | 'desired'>;
 
 export interface Rename {
   readonly device: Device;
   readonly to: string;
+  /** No operator chose the name. */
+  readonly unattended?: boolean;
 }
 
 export function bindingOf({ store }: Pick<Master, 'store'>, { status, id, key }: Device): Binding {
-  const grains = status === 'accepted' ? pack(givenGrains(store.devices.grains(key))) : undefined;
-  return { status, id, grains, time: Date.now() };
+  if (status !== 'accepted') return { status, id, time: Date.now() };
+  const stored = store.devices.grains(key);
+  return { status, id, grains: pack(givenGrains(stored)), inherited: pack(inheritedGrains(stored)), time: Date.now() };
 }
 
 export function announceBinding(master: Pick<Master, 'store' | 'links'>, device: Device): void {
@@ -25,15 +29,12 @@ export function announceBinding(master: Pick<Master, 'store' | 'links'>, device:
 
 export function placeholderName({ store }: Pick<Master, 'store'>, key: string): string {
   const short = `new-${key.slice(0, 8)}`;
-  return store.devices.byId(short) || wasHeldByAnother({ store }, short, key) ? `new-${key.slice(0, 32)}` : short;
+  const isTaken = (store.devices.byId(short)?.key ?? key) !== key || wasHeldByAnother({ store }, short, key);
+  return isTaken ? `new-${key.slice(0, 32)}` : short;
 }
 
 export function wasHeldByAnother({ store }: Pick<Master, 'store'>, name: string, key: string): boolean {
   return store.devices.formerHolders(name).some((holder) => holder.key !== key);
-}
-
-export function isHostname(name: string): boolean {
-  return name.length <= 253 && name.split('.').every((label) => /^[a-z\d](?:[a-z\d-]{0,61}[a-z\d])?$/i.test(label));
 }
 
 /** Checks pairs of an ID or serial and a new name. One bad pair refuses them all, and each bad one is named. */
@@ -58,13 +59,16 @@ export function planRenames(master: Pick<Master, 'store'>, pairs: readonly (read
     return problem ? [pairs.length > 1 ? `pair ${index + 1}: ${problem}` : problem] : [];
   });
   if (problems.length > 0) throw new PinchError(problems.join('\n'));
-  return [...renames.values()].filter(({ device, to }) => device.id !== to);
+  // Its present name, too, settles what a device is waiting or asking for.
+  return [...renames.values()].filter(({ device, to }) => device.id !== to || device.unnamed || device.wish !== null);
 }
 
-/** Returns the device, or why there is none. */
-function findDevice({ store }: Pick<Master, 'store'>, idOrSerial: string): Device | string {
+/** Returns the device, or why there is none. A serial is not looked for in `other`: a reflashed board has two keys. */
+export function findDevice({ store }: Pick<Master, 'store'>, idOrSerial: string, other?: Device): Device | string {
   const named = store.devices.byId(idOrSerial);
-  const [device, another] = named ? [named] : store.devices.bySerial(idOrSerial.toLowerCase());
+  const [device, another] = named
+    ? [named]
+    : store.devices.bySerial(idOrSerial).filter(({ key }) => key !== other?.key);
   if (another) return `several devices have the serial ${idOrSerial}: name one by its ID`;
   return device ?? `no device has the ID or serial '${idOrSerial}'`;
 }
@@ -74,16 +78,18 @@ export function applyRenames(master: Parts, renames: readonly Rename[]): void {
   const { store, view, desired, events } = master;
   store.transaction(() => {
     for (const { device } of renames) store.devices.update(device.key, { id: device.key });
-    for (const { device, to } of renames) {
+    for (const { device, to, unattended } of renames) {
       evictUnaccepted(master, to);
-      store.devices.update(device.key, { id: to });
+      const isFirstName = unattended && device.status !== 'accepted';
+      store.devices.update(device.key, isFirstName ? { id: to } : { id: to, wish: null, unnamed: 0 });
     }
-    for (const { device, to } of renames) {
+    for (const { device, to, unattended } of renames) {
       const renamed = { ...device, id: to };
       announceBinding(master, renamed);
       if (device.status !== 'accepted') continue;
-      store.devices.addFormerName(device.id, device.key);
       desired.invalidate(renamed);
+      if (to === device.id) continue;
+      store.devices.addFormerName(device.id, device.key, unattended ? store.publications.newestId() : null);
       view.refresh(to);
       for (const { name } of store.devices.formerNames(device.key)) view.refresh(name);
       store.afterCommit(() => events.emit('renamed', renamed, device.id));

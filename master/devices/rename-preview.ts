@@ -1,4 +1,6 @@
 // What a rename would change on each device, for the operator to see before confirming.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Snapshot } from '../../sources/publish.ts';
 import { messageOf } from '../../states/errors.ts';
 import { equals } from '../../states/values/compare.ts';
 import { unpackDict } from '../../states/values/pack.ts';
@@ -10,6 +12,8 @@ import type { Rename } from './names.ts';
 
 type Parts = Pick<Master, 'sources' | 'desired'>;
 
+const AT_ONCE = 20;
+
 interface Outlook {
   readonly publication?: Publication;
   readonly states: readonly string[];
@@ -17,35 +21,50 @@ interface Outlook {
   readonly problem?: string;
 }
 
-export async function previewRenames(master: Parts, renames: readonly Rename[]): Promise<Dict> {
+/** It gives what it has after `timeout` seconds, and leaves little work behind to hold up the rename itself. */
+export async function previewRenames(master: Parts, renames: readonly Rename[], timeout: number): Promise<Dict> {
   const warnings = new Set<string>();
   const taken = new Map<number, Publication>();
-  const preview = async ({ device, to }: Rename): Promise<Dict> => {
+  const previews = renames.map(({ device, to }) => dict({ from: device.id, to }));
+  const deadline = performance.now() + timeout * 1000;
+  let done = 0;
+  let current: Snapshot | string | undefined;
+
+  const preview = async ({ device, to }: Rename, index: number): Promise<void> => {
     const [before, after] = await Promise.all([outlook(master, device), outlook(master, { ...device, id: to })]);
     if (after.publication) taken.set(after.publication.id, after.publication);
     if (after.problem) warnings.add(`${to}: ${after.problem}`);
-    return dict({
+    previews[index] = dict({
       from: device.id,
       to,
       states_added: after.states.filter((sls) => !before.states.includes(sls)),
       states_removed: before.states.filter((sls) => !after.states.includes(sls)),
       pillar_changed: changedKeys(before.pillar, after.pillar, ''),
     });
+    done += 1;
   };
-  const previews = await Promise.all(renames.map(preview));
-  return dict({ renames: previews, warnings: [...warnings, ...(await outdated(master, [...taken.values()]))] });
+  const work = async (): Promise<void> => {
+    for (let start = 0; start < renames.length && performance.now() < deadline; start += AT_ONCE) {
+      await Promise.all(renames.slice(start, start + AT_ONCE).map((each, offset) => preview(each, start + offset)));
+      if (taken.size > 0) current ??= await master.sources.call('snapshot', timeout / 2).catch(messageOf);
+    }
+  };
+  await Promise.race([work(), sleep(timeout * 1000, undefined, { ref: false })]);
+  if (done < renames.length) warnings.add(`there was time to preview ${done} of ${renames.length} renames`);
+  return dict({ renames: [...previews], warnings: [...warnings, ...outdated([...taken.values()], current)] });
 }
 
 async function outlook({ sources, desired }: Parts, device: Device): Promise<Outlook> {
-  const publication = device.status === 'accepted' ? await desired.select(device) : undefined;
+  const publication = await desired.select(device);
+  const subject = publication ? desired.asReleased(device, publication) : device;
   const nothing = { publication, states: [], pillar: new Map() };
-  if (!publication) return nothing;
+  if (!publication || device.status !== 'accepted') return nothing;
   const { snapshot } = publication.spec;
-  const compiled = await sources.compile(snapshot, device);
+  const compiled = await sources.compile(snapshot, subject);
   if ('held' in compiled) return { ...nothing, problem: `it would be held: ${compiled.held}` };
   const pillar = unpackDict(compiled.inputs.pillar);
   try {
-    const assignments = await sources.call('explainTop', snapshot, sources.factsOf(device));
+    const assignments = await sources.call('explainTop', snapshot, sources.factsOf(subject));
     return { publication, pillar, states: assignments.map(({ sls }) => sls) };
   } catch (error) {
     return { ...nothing, pillar, problem: `its states cannot be foreseen: ${messageOf(error)}` };
@@ -60,14 +79,11 @@ function changedKeys(before: Value | undefined, after: Value | undefined, path: 
   return keys.flatMap((key) => changedKeys(before.get(key), after.get(key), path ? `${path}:${key}` : String(key)));
 }
 
-async function outdated({ sources }: Parts, publications: readonly Publication[]): Promise<string[]> {
+/** `current` is a snapshot of the sources, or why there is none. */
+function outdated(publications: readonly Publication[], current: Snapshot | string = 'it takes too long'): string[] {
   if (publications.length === 0) return [];
-  try {
-    const now = await sources.snapshot();
-    return publications
-      .filter(({ spec }) => spec.snapshot.states !== now.states || spec.snapshot.pillar !== now.pillar)
-      .map(({ id }) => `the sources have changed since publication ${id}, which is what the new name takes`);
-  } catch (error) {
-    return [`the sources cannot be compared with the publication: ${messageOf(error)}`];
-  }
+  if (typeof current === 'string') return [`the sources cannot be compared with the publication: ${current}`];
+  return publications
+    .filter(({ spec }) => spec.snapshot.states !== current.states || spec.snapshot.pillar !== current.pillar)
+    .map(({ id }) => `the sources have changed since publication ${id}, which is what the new name takes`);
 }

@@ -5,12 +5,14 @@ import { conform } from '../../protocol/parse.ts';
 import { PinchError } from '../../states/errors.ts';
 import { pack, unpackDict } from '../../states/values/pack.ts';
 import type { Dict } from '../../states/values/value.ts';
+import { admit } from '../enrol/admission.ts';
+import { grantName } from '../enrol/wishes.ts';
 import { setPostponed } from '../jobs/postponed.ts';
 import { prepareTarget } from '../jobs/targets.ts';
 import type { Master } from '../master.ts';
 import type { Device } from '../store/devices.ts';
 import { offerBuild } from './build.ts';
-import { admit, reportGrains } from './keys.ts';
+import { reportGrains } from './keys.ts';
 import type { Answered, Peer } from './links.ts';
 import { bindingOf } from './names.ts';
 
@@ -49,6 +51,11 @@ const HANDLERS: Handlers = {
   result(master, device, result) {
     master.runs.record(device, result);
     return DONE;
+  },
+  name(master, device, { id, name }) {
+    if (id !== device.id && name !== device.id)
+      return { answer: { refusal: 'the device was renamed during this run' } };
+    return { answer: { refusal: master.store.transaction(() => grantName(master, device, name)) } };
   },
   'mine-store'(master, device, { data }) {
     const text = JSON.stringify(pack(unpackDict(data)));

@@ -5,6 +5,7 @@ import { PublicKey } from '../../protocol/keys.ts';
 import type { Ask } from '../../protocol/messages.ts';
 import { PinchError } from '../../states/errors.ts';
 import { fetchGrains } from '../devices/approval.ts';
+import { notePillarSent } from '../enrol/pillar-keys.ts';
 import type { Master } from '../master.ts';
 import { heldFor } from '../sources/sources.ts';
 import type { Compiled } from '../sources/tasks.ts';
@@ -17,7 +18,7 @@ import { prepareTarget } from './targets.ts';
 
 type Parts = Pick<
   Master,
-  'config' | 'identity' | 'store' | 'sources' | 'view' | 'runs' | 'links' | 'desired' | 'lookups' | 'log'
+  'config' | 'identity' | 'store' | 'sources' | 'view' | 'runs' | 'links' | 'desired' | 'lookups' | 'names' | 'log'
 >;
 
 const BATCH = 200;
@@ -126,9 +127,10 @@ export class DesiredStates {
 
   private async reconcile({ key, revision }: Desired): Promise<void> {
     const { store, sources, view } = this.parts;
+    const unnamed = await this.parts.names.whyWaiting(key);
     const device = store.devices.byKey(key);
     const isAccepted = device?.status === 'accepted';
-    const failure = isAccepted ? await fetchGrains(this.parts, device) : undefined;
+    const failure = isAccepted ? (unnamed ?? (await fetchGrains(this.parts, device))) : undefined;
     const publication = isAccepted ? await this.select(device) : undefined;
     const compiled =
       device &&
@@ -177,6 +179,7 @@ export class DesiredStates {
       if (run) runs.close({ ...run, id: device.id }, 'held', compiled.held);
       return { ...settled, note: compiled.held, message: null };
     }
+    notePillarSent(store, device.key, compiled.inputs, publication.spec);
     const message = writeDesired(identity.current, new PublicKey(device.publicKey), {
       ...offerOf(jid, publication.spec),
       desired: { publication: publication.id, published: publication.jid, revision: current.revision },

@@ -4,6 +4,7 @@ import type { Answer, Ask, Offer, Result } from '../../protocol/messages.ts';
 import { PinchError } from '../../states/errors.ts';
 import { approveEdit, editsGrains, fetchGrains } from '../devices/approval.ts';
 import { grainsText } from '../devices/grains.ts';
+import { notePillarSent } from '../enrol/pillar-keys.ts';
 import type { Master } from '../master.ts';
 import type { Device, RunSummary } from '../store/devices.ts';
 import type { Job, JobSpec, Run } from '../store/jobs.ts';
@@ -90,7 +91,8 @@ export class Runs {
     const publication = store.publications.get(
       (run ? run.publication : store.publications.newestReleasedTo(device.key)) ?? 0,
     );
-    const snapshot = (publication ?? store.jobs.get(jid ?? ''))?.spec.snapshot;
+    const spec = (publication ?? store.jobs.get(jid ?? ''))?.spec;
+    const snapshot = spec?.snapshot;
     if (!snapshot) return { held: 'no publication has been released to this device' };
     const failure = publication ? undefined : await fetchGrains(this.parts, device);
     if (failure) return { held: failure };
@@ -98,7 +100,9 @@ export class Runs {
     const reported = grains === undefined ? undefined : grainsText(grains);
     const compiled = await sources.compile(snapshot, pillarenv ? { ...subject, pillarenv } : subject, reported);
     if (run && !pillarenv) desired.noteDelivered(run, compiled);
-    return 'inputs' in compiled ? { inputs: compiled.inputs } : { held: compiled.held };
+    if ('held' in compiled) return { held: compiled.held };
+    notePillarSent(store, device.key, compiled.inputs, spec);
+    return { inputs: compiled.inputs };
   }
 
   /** Stores a result, once however often it comes. */

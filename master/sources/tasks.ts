@@ -52,8 +52,9 @@ export class Tasks {
     };
   }
 
-  snapshot(): Snapshot {
-    return takeSnapshot(this.opts, this.stores);
+  /** `gitTimeout` stands in for the setting. */
+  snapshot(gitTimeout?: number): Snapshot {
+    return takeSnapshot(gitTimeout ? new Map(this.opts).set('git_timeout', gitTimeout) : this.opts, this.stores);
   }
 
   compile(snapshot: Snapshot, facts: DeviceFacts): Compiled {

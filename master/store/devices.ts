@@ -18,6 +18,10 @@ export interface Device {
   readonly saltenv: string | null;
   readonly pillarenv: string | null;
   readonly pin: string | null;
+  /** The ID of the token that enrolled it. */
+  readonly token: string | null;
+  /** 1 while `name_url` is still to be asked. */
+  readonly unnamed: 0 | 1;
   readonly lastSeen: number | null;
   /** A `RunSummary` as JSON. */
   readonly lastRun: string | null;
@@ -38,9 +42,28 @@ export interface StoredGrains {
   readonly fetched: string | null;
   /** A list of the reported grains that hold a pillar value. */
   readonly hidden: string;
+  /** A list of the approved grains that it has from the device that it replaced, and lacked itself. */
+  readonly inherited: string;
+  /** 1 if the device keeps its hostname equal to its ID. */
+  readonly hostFollows: 0 | 1;
 }
 
-const NO_GRAINS: StoredGrains = { reported: '{}', approved: '{}', granted: '{}', fetched: null, hidden: '[]' };
+export interface FormerName {
+  readonly name: string;
+  readonly until: number;
+  /** The newest publication at the time, if no operator had a hand in the change. */
+  readonly leftUnder: number | null;
+}
+
+const NO_GRAINS: StoredGrains = {
+  reported: '{}',
+  approved: '{}',
+  granted: '{}',
+  fetched: null,
+  inherited: '[]',
+  hostFollows: 0,
+  hidden: '[]',
+};
 
 export class DeviceTable {
   constructor(private readonly db: Database) {}
@@ -89,9 +112,8 @@ export class DeviceTable {
   }
 
   grains(key: string): StoredGrains {
-    return (
-      this.db.get('SELECT reported, approved, granted, fetched, hidden FROM grains WHERE key = ?', key) ?? NO_GRAINS
-    );
+    const sql = 'SELECT reported, approved, granted, fetched, hidden, inherited, hostFollows FROM grains WHERE key = ?';
+    return this.db.get(sql, key) ?? NO_GRAINS;
   }
 
   updateGrains(key: string, changes: Partial<StoredGrains>): void {
@@ -106,6 +128,28 @@ export class DeviceTable {
     this.db.run('INSERT OR REPLACE INTO mine (key, data) VALUES (?, ?)', key, data);
   }
 
+  /** Every pillar key that it has been sent. They outlast its deletion. */
+  pillarKeys(key: string): string[] {
+    return JSON.parse(this.db.get<{ paths: string }>('SELECT paths FROM pillarKeys WHERE key = ?', key)?.paths ?? '[]');
+  }
+
+  setPillarKeys(key: string, paths: readonly string[]): void {
+    this.db.run('INSERT OR REPLACE INTO pillarKeys (key, paths) VALUES (?, ?)', key, JSON.stringify(paths));
+  }
+
+  /** In place of those that `to` had. */
+  copyReleases(from: string, to: string): void {
+    this.db.run('DELETE FROM releases WHERE key = ?', to);
+    const sql = 'INSERT INTO releases (key, publication, pin) SELECT ?, publication, pin FROM releases WHERE key = ?';
+    this.db.run(sql, to, from);
+  }
+
+  /** Where both have run one job, each keeps its own result. */
+  moveHistory(from: string, to: string): void {
+    for (const table of ['runs', 'formerNames'])
+      this.db.run(`UPDATE OR IGNORE ${table} SET key = ? WHERE key = ?`, to, from);
+  }
+
   /** Keeps the row, which bars the key. */
   erase(key: string): void {
     this.update(key, { status: 'deleted', lastRun: null });
@@ -113,8 +157,9 @@ export class DeviceTable {
       this.db.run(`DELETE FROM ${table} WHERE key = ?`, key);
   }
 
-  addFormerName(name: string, key: string): void {
-    this.db.run('INSERT INTO formerNames (name, key, until) VALUES (?, ?, ?)', name, key, Date.now());
+  addFormerName(name: string, key: string, leftUnder: FormerName['leftUnder'] = null): void {
+    const sql = 'INSERT INTO formerNames (name, key, until, leftUnder) VALUES (?, ?, ?, ?)';
+    this.db.run(sql, name, key, Date.now(), leftUnder);
   }
 
   /** Those who have given up a name, the latest first, each with the name as it was spelt. */
@@ -123,8 +168,8 @@ export class DeviceTable {
   }
 
   /** Of one device, or of all; the oldest first. */
-  formerNames(key?: string): { readonly name: string; readonly until: number }[] {
-    if (key === undefined) return this.db.all('SELECT name, until FROM formerNames ORDER BY rowid');
-    return this.db.all('SELECT name, until FROM formerNames WHERE key = ? ORDER BY rowid', key);
+  formerNames(key?: string): FormerName[] {
+    if (key === undefined) return this.db.all('SELECT name, until, leftUnder FROM formerNames ORDER BY rowid');
+    return this.db.all('SELECT name, until, leftUnder FROM formerNames WHERE key = ? ORDER BY rowid', key);
   }
 }

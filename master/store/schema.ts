@@ -6,8 +6,10 @@ export const MIGRATIONS: readonly string[] = [
     publicKey TEXT NOT NULL,
     status TEXT NOT NULL,
     id TEXT COLLATE NOCASE NOT NULL,
-    wish TEXT, hint TEXT, serial TEXT, model TEXT, address TEXT, version TEXT,
+    wish TEXT, hint TEXT, serial TEXT COLLATE NOCASE, model TEXT, address TEXT, version TEXT,
     saltenv TEXT, pillarenv TEXT, pin TEXT,
+    token TEXT,                   -- the ID of the token that enrolled it
+    unnamed INTEGER NOT NULL DEFAULT 1,
     lastSeen INTEGER,
     lastRun TEXT                  -- JSON: the summary of its last state run
   );
@@ -18,12 +20,25 @@ export const MIGRATIONS: readonly string[] = [
   CREATE TABLE grains (
     key TEXT PRIMARY KEY,
     reported TEXT NOT NULL DEFAULT '{}', approved TEXT NOT NULL DEFAULT '{}', granted TEXT NOT NULL DEFAULT '{}',
-    fetched TEXT,
+    fetched TEXT, inherited TEXT NOT NULL DEFAULT '[]', hostFollows INTEGER NOT NULL DEFAULT 0,
     hidden TEXT NOT NULL DEFAULT '[]'  -- JSON: the names of those that hold a pillar value
   );
   CREATE TABLE mine (key TEXT PRIMARY KEY, data TEXT NOT NULL);
 
-  CREATE TABLE formerNames (name TEXT COLLATE NOCASE NOT NULL, key TEXT NOT NULL, until INTEGER NOT NULL);
+  CREATE TABLE pillarKeys (key TEXT PRIMARY KEY, paths TEXT NOT NULL);
+
+  CREATE TABLE tokens (
+    id TEXT PRIMARY KEY,
+    hash TEXT NOT NULL,
+    names TEXT, grains TEXT NOT NULL,
+    maxUses INTEGER NOT NULL, uses INTEGER NOT NULL DEFAULT 0,
+    expires INTEGER NOT NULL, revoked INTEGER NOT NULL DEFAULT 0,
+    user TEXT NOT NULL
+  );
+
+  CREATE TABLE formerNames (
+    name TEXT COLLATE NOCASE NOT NULL, key TEXT NOT NULL, until INTEGER NOT NULL, leftUnder INTEGER
+  );
   CREATE INDEX formerNames_by_name ON formerNames (name);
   CREATE INDEX formerNames_by_key ON formerNames (key);
 

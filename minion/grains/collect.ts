@@ -21,7 +21,15 @@ export function collectGrains(
   const stale = answers.filter((answer) => answer.stale).flatMap((answer) => [...unpackDict(answer.grains).keys()]);
   if (stale.length > 0) core.set('stale_grains', stale);
   const dynamic = answers.map((answer) => unpackDict(answer.grains));
-  const layers = [core, ...dynamic, readYamlMapping(grainsFile(config)), deepCopy(configured), readGivenGrains(config)];
+  const given = readGivenGrains(config);
+  const layers = [
+    given.inherited,
+    core,
+    ...dynamic,
+    readYamlMapping(grainsFile(config)),
+    deepCopy(configured),
+    given.grains,
+  ];
   return deep ? layers.reduce((grains, layer) => merge(grains, layer)) : new Map(layers.flatMap((layer) => [...layer]));
 }
 

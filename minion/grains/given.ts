@@ -5,19 +5,27 @@ import { unpackDict } from '../../states/values/pack.ts';
 import type { Dict } from '../../states/values/value.ts';
 import type { MinionConfig } from '../config.ts';
 
-export function readGivenGrains(config: MinionConfig): Dict {
-  return unpackDict(readPacked(config));
+/** Packed. `grains` override the device's own; `inherited`, from a device that it replaced, give way to them. */
+export interface Given {
+  readonly grains: unknown;
+  readonly inherited: unknown;
+}
+
+export function readGivenGrains(config: MinionConfig): Record<keyof Given, Dict> {
+  const { grains, inherited } = readPacked(config);
+  return { grains: unpackDict(grains), inherited: unpackDict(inherited) };
 }
 
 /** Returns whether they differ from before. */
-export function storeGivenGrains(config: MinionConfig, grains: unknown): boolean {
-  if (JSON.stringify(grains) === JSON.stringify(readPacked(config))) return false;
-  writeRecord(fileOf(config), { grains });
+export function storeGivenGrains(config: MinionConfig, given: Given): boolean {
+  if (JSON.stringify(given) === JSON.stringify(readPacked(config))) return false;
+  writeRecord(fileOf(config), given);
   return true;
 }
 
-function readPacked(config: MinionConfig): unknown {
-  return readRecord<{ grains: unknown }>(fileOf(config))?.grains ?? {};
+function readPacked(config: MinionConfig): Given {
+  const { grains = {}, inherited = {} } = readRecord<Given>(fileOf(config)) ?? {};
+  return { grains, inherited };
 }
 
 function fileOf({ paths }: MinionConfig): string {

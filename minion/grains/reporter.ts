@@ -8,7 +8,7 @@ import type { Identity } from '../identity.ts';
 import type { Link } from '../link/link.ts';
 import { collectGrains } from './collect.ts';
 import { grainsDigest } from './digest.ts';
-import { storeGivenGrains } from './given.ts';
+import { type Given, storeGivenGrains } from './given.ts';
 
 export class GrainsReporter {
   /** Of the grains that the master was last sent. */
@@ -39,7 +39,7 @@ export class GrainsReporter {
   }
 
   /** Takes the grains that the master gives. */
-  adopt(given: unknown, link: Link): void {
+  adopt(given: Given, link: Link): void {
     try {
       if (storeGivenGrains(this.config, given)) this.reportChanges(link);
     } catch (error) {

@@ -13,6 +13,10 @@ import { openStream, type StreamOptions } from '../../protocol/transport/stream.
 import { checkCertificate } from '../../protocol/trust.ts';
 import type { Route } from './routes.ts';
 
+export const KEY_DELETED =
+  "the master refuses this device's key, which was deleted; to enrol as a new device, stop the minion, " +
+  "run 'pinch-minion --prepare-image', and start it again";
+
 export interface DialOptions extends Route {
   readonly device: KeyPair;
   /** The master's fingerprint. */
@@ -34,7 +38,7 @@ export async function dial(options: DialOptions): Promise<Connection> {
   if (access) return connectOutside({ ...common, access, clientId: device.fingerprint });
   const opened = await openStream({ ...options, ...pinnedTo(trusted) });
   const credentials = deviceCredentials(device, opened.socket as TLSSocket);
-  return logIn(opened, { ...common, credentials, refusal: "the master refuses this device's key, which was deleted" });
+  return logIn(opened, { ...common, credentials, refusal: KEY_DELETED });
 }
 
 /** The certificate is checked against the master's key, with no clock and no authority. */

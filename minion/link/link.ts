@@ -16,7 +16,7 @@ import { WrongMaster } from '../../protocol/trust.ts';
 import { messageOf } from '../../states/errors.ts';
 import type { Identity } from '../identity.ts';
 import { type Answered, Conversation, LinkDown } from './conversation.ts';
-import { describeRefusal, dial } from './dial.ts';
+import { describeRefusal, dial, KEY_DELETED } from './dial.ts';
 import type { Route } from './routes.ts';
 
 const LONGEST_SPREAD_MS = 30_000;
@@ -252,5 +252,5 @@ export const BINDING_NEWS: Readonly<Record<Binding['status'], string>> = {
   accepted: 'connected and accepted',
   pending: "waiting to be accepted: run 'pinch-key -a ID' on the master",
   rejected: 'the master has rejected this key',
-  deleted: 'the master has deleted this key',
+  deleted: KEY_DELETED,
 };

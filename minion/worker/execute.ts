@@ -95,6 +95,7 @@ export class Execution {
       assignedStates: (grains) => unpackDict(this.inputsFor(grains)?.assignedStates ?? {}),
       pillarFrom: (pillarenv) => unpackDict(this.compile(job.context.grains, pillarenv).pillar),
       mine: (target, targetType, name) => unpackDict(askMaster('mine-get', { target, targetType, name }).data),
+      askForName: (name) => askMaster('name', { id: this.task.id, name }).refusal,
       requestReboot: (reason) => this.requestReboot(reason),
       beforeChange: () => {},
     });

@@ -34,7 +34,7 @@ export async function listenOnSocket(server: Server, path: string): Promise<void
   chmodSync(path, 0o600);
 }
 
-async function isAnswering(path: string): Promise<boolean> {
+export async function isAnswering(path: string): Promise<boolean> {
   try {
     (await connectToSocket(path)).destroy();
     return true;

@@ -3,6 +3,7 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
 import { PinchError } from '../errors.ts';
+import { firstLabel, isHostname } from '../text/hostname.ts';
 import { repr } from '../values/print.ts';
 import { writeAtomically } from './atomic.ts';
 import { run, runOrFail } from './command.ts';
@@ -20,18 +21,12 @@ export interface HostnameStep {
 }
 
 const OWN_ADDRESS = '127.0.1.1';
-const LABEL = /^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/i;
-const LONGEST_NAME = 253;
 
 /** Returns what it changed. Below another `root`, it changes files only. */
 export function setHostname(name: string, root = '/'): string[] {
   const steps = planHostname(name, root);
   for (const step of steps) step.run();
   return steps.map((step) => step.what);
-}
-
-export function isHostname(name: string): boolean {
-  return name.length <= LONGEST_NAME && name.split('.').every((label) => LABEL.test(label));
 }
 
 /** What `setHostname` would do. As Debian has it, a domain goes into /etc/hosts only. */
@@ -50,10 +45,6 @@ export function planHostname(name: string, root = '/'): HostnameStep[] {
     ...edit(stored, () => [short]),
     ...(root === '/' && hostname() !== short ? [{ what: 'running hostname', run: () => rename(short) }] : []),
   ];
-}
-
-function firstLabel(name: string): string {
-  return name.split('.')[0] ?? '';
 }
 
 /** The line's first name is the device's own, whatever /etc/hostname says. Other aliases stay. */
@@ -94,5 +85,6 @@ function edit(path: string, change: (lines: readonly string[]) => readonly strin
 function rename(name: string): void {
   runOrFail(['hostname', name]);
   // avahi answers to the old name until it restarts. Where it is not installed, this fails harmlessly.
-  if (existsSync('/run/systemd/system')) run(['systemctl', 'try-restart', 'avahi-daemon.service'], { timeout: 30 });
+  if (existsSync('/run/systemd/system'))
+    run(['systemctl', 'try-restart', '--no-block', 'avahi-daemon.service'], { timeout: 30 });
 }

@@ -1,5 +1,6 @@
-import { optional, text } from '../../../states/params.ts';
+import { describeFunction, optional, text } from '../../../states/params.ts';
 import { defineMasterFunction, type MasterFunction } from '../declare.ts';
+import { enrolFunctions } from './enrol.ts';
 import { fleetFunctions } from './fleet.ts';
 import { grainFunctions } from './grains.ts';
 import { jobFunctions } from './jobs.ts';
@@ -16,17 +17,14 @@ const docs = defineMasterFunction({
   scoped: true,
   run({ name = '' }) {
     const matching = [...masterFunctions.values()].filter((each) => each.name.startsWith(name));
-    return new Map(matching.map((each) => [each.name, describe(each)]));
+    return new Map(matching.map((each) => [each.name, describeFunction(each)]));
   },
 });
-
-function describe({ doc, params }: MasterFunction): string {
-  return [doc, ...Object.entries(params).map(([name, param]) => `  ${name}: ${param.doc}`)].join('\n');
-}
 
 export const masterFunctions: ReadonlyMap<string, MasterFunction> = new Map(
   [
     docs,
+    ...enrolFunctions,
     ...grainFunctions,
     ...sourceFunctions,
     ...fleetFunctions,

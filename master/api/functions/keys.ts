@@ -1,12 +1,14 @@
 import { PinchError } from '../../../states/errors.ts';
-import { defaulted, flag, type Kind, listOf, required, text } from '../../../states/params.ts';
+import { defaulted, flag, type Kind, listOf, required, seconds, text } from '../../../states/params.ts';
 import { globMatch } from '../../../states/text/glob.ts';
 import { str } from '../../../states/values/print.ts';
 import { dict } from '../../../states/values/value.ts';
 import { mayReach } from '../../access/caller.ts';
+import { NotPermitted } from '../../access/permissions.ts';
 import { accept, deviceByKey, reject, remove } from '../../devices/keys.ts';
-import { applyRenames, planRenames } from '../../devices/names.ts';
+import { applyRenames, findDevice, planRenames } from '../../devices/names.ts';
 import { previewRenames } from '../../devices/rename-preview.ts';
+import { replaceDevice } from '../../enrol/replace.ts';
 import type { Master } from '../../master.ts';
 import type { Device, KeyStatus } from '../../store/devices.ts';
 import { defineMasterFunction, type MasterFunction } from '../declare.ts';
@@ -16,6 +18,8 @@ const pair: Kind<[string, string]> = {
   read: (value) =>
     Array.isArray(value) && value.length === 2 ? [str(value[0] ?? ''), str(value[1] ?? '')] : undefined,
 };
+
+const fingerprints = required(listOf(text), 'The keys, as `key.list` names them.');
 
 /** By fingerprint, so that a key that came later under the same name is not taken for the one that was shown. */
 function keyAction(
@@ -27,7 +31,7 @@ function keyAction(
   return defineMasterFunction({
     name,
     doc,
-    params: { fingerprints: required(listOf(text), 'The keys, as `key.list` names them.') },
+    params: { fingerprints },
     run: ({ fingerprints }, { master }) =>
       fingerprints.map((key) => {
         const device = deviceByKey(master, key);
@@ -81,12 +85,38 @@ export const keyFunctions: readonly MasterFunction[] = [
     params: {
       pairs: required(listOf(pair), 'Pairs of an ID or serial and a new name.'),
       dry_run: defaulted(flag, false, 'Only show the states and pillar keys that would change.'),
+      timeout: defaulted(seconds, 3, 'How long a dry run may take. What it has not found by then is left out.'),
     },
-    run({ pairs, dry_run }, { master }) {
+    run({ pairs, dry_run, timeout }, { master }) {
       const renames = planRenames(master, pairs);
-      if (dry_run) return previewRenames(master, renames);
+      if (dry_run) return previewRenames(master, renames, timeout);
       applyRenames(master, renames);
       return dict({ renames: renames.map(({ device, to }) => dict({ from: device.id, to })) });
     },
   }),
+  defineMasterFunction({
+    name: 'key.replace',
+    doc: "Gives a new device an old one's name, history, pin and approved grains, and bars the old key.",
+    params: { id: required(text, 'The old device.'), new: required(text, 'The ID or serial of the new one.') },
+    run(args, { master, caller }) {
+      const old = existing(findDevice(master, args.id));
+      const successor = existing(findDevice(master, args.new, old));
+      if (![old, successor].every(({ id }) => mayReach(caller, id)))
+        throw new NotPermitted(caller, 'replace with a device outside its targets');
+      replaceDevice(master, old, successor);
+      return dict({ id: old.id, was: successor.id, barred: old.key });
+    },
+  }),
+  defineMasterFunction({
+    name: 'key.pillar_keys',
+    doc: 'Lists the pillar keys, without values, that devices have ever been sent. It works for deleted keys too.',
+    params: { fingerprints },
+    run: ({ fingerprints }, { master }) =>
+      [...new Set(fingerprints.flatMap((key) => master.store.devices.pillarKeys(deviceByKey(master, key).key)))].sort(),
+  }),
 ];
+
+function existing(found: Device | string): Device {
+  if (typeof found === 'string') throw new PinchError(found);
+  return found;
+}

@@ -10,6 +10,7 @@ import { hosts } from './hosts.ts';
 import { ini } from './ini/index.ts';
 import { iptables } from './iptables/index.ts';
 import { kmod } from './kmod.ts';
+import { minionName } from './minion-name.ts';
 import { mounts } from './mount/index.ts';
 import { addresses } from './network/addresses.ts';
 import { dns } from './network/dns.ts';
@@ -39,6 +40,7 @@ export const systemModules: readonly Module[] = [
   iptables,
   kmod,
   knownHosts,
+  minionName,
   mounts,
   raspi,
   reboot,
