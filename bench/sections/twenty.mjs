@@ -1,0 +1,18 @@
+import { changing, onBoth, unchanged } from '../support/fleet.mjs';
+import { median } from '../support/processes.mjs';
+import { report } from '../support/report.mjs';
+
+export async function measure(scratch, options) {
+  scratch.writeTree();
+  const [ours, salt] = await onBoth(scratch, options, async (fleet) => {
+    await fleet.addMinions(20);
+    return {
+      ping: await median(5, () => fleet.ping('*', 20)),
+      first: (await fleet.apply('*', changing(), 20)).seconds,
+      again: await median(fleet.name === 'pinch' ? 5 : 1, () => fleet.apply('*', unchanged(), 20)),
+    };
+  });
+  report('test.ping', ours.ping, 's', { peer: salt.ping });
+  report('First highstate', ours.first, 's', { peer: salt.first });
+  report('No-change highstate', ours.again, 's', { peer: salt.again, times: 30 });
+}

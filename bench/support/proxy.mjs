@@ -1,0 +1,55 @@
+// A link on loopback that counts its bytes, and can be slow or cut.
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+
+export class LinkProxy {
+  /** TCP payload, both ways. */
+  bytes = 0;
+  /** What it adds to a round trip. */
+  delayMs = 0;
+  #sockets = new Set();
+
+  static async to(port) {
+    const proxy = new LinkProxy();
+    const server = createServer({ noDelay: true }, (near) => {
+      const far = connect({ host: '127.0.0.1', port, noDelay: true });
+      proxy.#forward(near, far);
+      proxy.#forward(far, near);
+    });
+    await once(server.listen(0, '127.0.0.1').unref(), 'listening');
+    proxy.port = server.address().port;
+    return proxy;
+  }
+
+  async bytesDuring(work) {
+    const before = this.bytes;
+    await work();
+    return this.bytes - before;
+  }
+
+  cut() {
+    for (const socket of this.#sockets) socket.destroy();
+  }
+
+  #forward(from, to) {
+    this.#sockets.add(from);
+    from.on('data', (chunk) => {
+      this.bytes += chunk.length;
+      if (this.delayMs > 0) setTimeout(() => to.write(chunk), this.delayMs / 2);
+      else to.write(chunk);
+    });
+    from.on('error', () => from.destroy());
+    from.on('close', () => {
+      this.#sockets.delete(from);
+      to.destroy();
+    });
+  }
+}
+
+export async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await once(server.close(), 'close');
+  return port;
+}
