@@ -10,6 +10,7 @@ const SUITE = 'bookworm';
 const PACKAGES = [
   'systemd systemd-sysv dbus nodejs iproute2 procps ca-certificates gpg python3-venv python3-pip',
   'cron locales tzdata keyboard-configuration kmod iptables git openssh-client sudo netbase',
+  'openssh-server libfaketime',
 ].flatMap((line) => line.split(' '));
 
 const recipe = createHash('sha256')
