@@ -1,10 +1,16 @@
 import { join } from 'node:path';
-import { loadMinionConfig } from '../minion/config.ts';
+import { loadMinionConfig, type MinionConfig, namesMaster } from '../minion/config.ts';
 import { loadDeviceConfig } from '../minion/enrol/first-start.ts';
 import { prepareImage } from '../minion/enrol/prepare-image.ts';
 import { ownFingerprint } from '../minion/identity.ts';
 import { ProcessPool } from '../minion/jobs/workers.ts';
+import { restoreUnproven } from '../minion/lifeline/lifelines.ts';
 import { Minion } from '../minion/minion.ts';
+import { Builds } from '../minion/upgrade/builds.ts';
+import { Supervisor } from '../minion/upgrade/supervisor.ts';
+import { WORKER_BUNDLE } from '../protocol/build.ts';
+import { dataPaths } from '../states/config/paths.ts';
+import { messageOf } from '../states/errors.ts';
 import { EXIT, print, runCommand } from './command.ts';
 import { createLogger, serveUntilSignalled } from './daemon.ts';
 
@@ -25,10 +31,28 @@ void runCommand(command, async ({ flags, configDir, logLevel, warn }) => {
     print(flags.finger ? ownFingerprint(config) : (await prepareImage(config)).join('\n'));
     return EXIT.ok;
   }
+  // The build that stays warns of the config, and takes the boot partition's file.
+  const first = orRestore(undefined, () => loadMinionConfig(configDir, () => {}));
+  const supervisor = new Supervisor(new Builds(first.paths.data, __dirname), warn);
+  if (supervisor.handOver()) return EXIT.ok;
+  if (!namesMaster(first)) restoreUnproven(first.paths.data, 'its config names no master');
   const config = await loadDeviceConfig(configDir, flags.wait ?? false, warn);
   const log = createLogger(logLevel ?? config.settings.log_level);
-  const workers = new ProcessPool(join(__dirname, 'pinch-minion-worker.js'), log);
-  const minion = new Minion({ config, log, workers });
+  const workers = new ProcessPool(join(__dirname, WORKER_BUNDLE), log);
+  const minion = orRestore(config, () => new Minion({ config, log, workers, restart: () => supervisor.takeOver() }));
   await minion.start();
-  return serveUntilSignalled(log, () => minion.stop());
+  return serveUntilSignalled(log, () => {
+    minion.stop();
+    return supervisor.stop();
+  });
 });
+
+/** A run may have broken the minion's own config. Its lifeline is then pulled here, for the next start to report. */
+function orRestore<T>(config: MinionConfig | undefined, step: () => T): T {
+  try {
+    return step();
+  } catch (error) {
+    restoreUnproven((config?.paths ?? dataPaths('minion', undefined)).data, messageOf(error));
+    throw error;
+  }
+}

@@ -17,6 +17,7 @@ import {
   seconds,
   text,
 } from '../states/params.ts';
+import { weeklyWindow } from '../states/schedule/times.ts';
 import { stateSettings } from '../states/settings.ts';
 import type { Dict } from '../states/values/value.ts';
 
@@ -41,6 +42,9 @@ export const minionSettings = {
   environment: optional(text, 'The older name of `saltenv`.'),
   pillarenv: optional(text, 'The only environment that pillar comes from.'),
   mine_functions: optional(mapping, 'Functions whose results other devices can read with `mine.get`.'),
+  schedule: optional(mapping, 'Functions that the minion calls by itself, as in Salt. Pillar can hold them too.'),
+  maintenance_windows: optional(listOf(weeklyWindow), 'The only times at which runs, schedules and reboots start.'),
+  allow_volatile_key: defaulted(flag, false, 'Make a key even where a reboot would forget it, as on an overlay root.'),
   manage_hostname: defaulted(flag, false, "Keep the system's hostname equal to the device's ID."),
   system_root: defaulted(text, '/', 'Where the boot partition, the serial and the hostname files are looked for.'),
   log_level: optional(logLevel, 'How much is logged.'),

@@ -10,14 +10,17 @@ import { str } from '../states/values/print.ts';
 import { type Dict, truthy, type Value } from '../states/values/value.ts';
 import type { MinionConfig } from './config.ts';
 import type { GrainModules } from './grains/cache.ts';
-import { collectGrains } from './grains/collect.ts';
+import { basicGrains, collectGrains } from './grains/collect.ts';
 import { refreshDynamicGrains } from './grains/dynamic.ts';
 import { readGrainModules } from './grains/modules.ts';
 import { storeGrain } from './grains/store.ts';
 import { acquireRunLock } from './run-lock.ts';
 
+/** With these, an operator can mend a device whose grains cannot be read. */
+const NEEDS_NO_GRAINS = /^(?:cmd|test|file|disk|status|service|system|minion)\./;
+
 export interface JobSetting
-  extends Pick<Host, 'pillarFrom' | 'mine' | 'askForName' | 'requestReboot' | 'beforeChange'> {
+  extends Pick<Host, 'pillarFrom' | 'mine' | 'askForName' | 'requestReboot' | 'beforeChange' | 'observer'> {
   readonly config: MinionConfig;
   readonly id: string;
   readonly files: FileServer;
@@ -46,11 +49,12 @@ export class DeviceJob {
   readonly context: Context;
   private pillar: Dict | undefined;
   private assignedStates: Dict | undefined;
+  private grainsFault: unknown;
 
   constructor(private readonly setting: JobSetting) {
     const { config, id, files, log, modules = [] } = setting;
     const saltenv = setting.saltenv ?? config.settings.saltenv;
-    const grains = collectGrains(config, id);
+    const grains = this.readGrains();
     const opts = new Map(config.opts).set('id', id).set('cachedir', config.paths.cache);
     const job = this;
     this.context = {
@@ -75,6 +79,7 @@ export class DeviceJob {
         askForName: setting.askForName,
         requestReboot: setting.requestReboot,
         beforeChange: setting.beforeChange,
+        observer: setting.observer,
         syncGrains: (context) => {
           const changed = this.syncGrains(context.saltenv, context.test);
           if (context.grains !== grains) replaceContents(context.grains, grains);
@@ -90,9 +95,10 @@ export class DeviceJob {
   /** Throws `InputUnavailable` if the job may be tried again, and `PinchError` if another run is in its way. */
   run({ fun, positional, keywords }: Call): JobResult {
     const { config, queue, freshGrains } = this.setting;
+    if (this.grainsFault && !NEEDS_NO_GRAINS.test(fun)) throw this.grainsFault;
     if (!runsStates(fun)) {
       if (fun.startsWith('state.')) this.refreshGrains();
-      else if (freshGrains && !fun.startsWith('saltutil.')) this.tryToRefreshGrains();
+      else if (freshGrains && !this.grainsFault && !fun.startsWith('saltutil.')) this.tryToRefreshGrains();
       return runJob(this.context, fun, positional, keywords);
     }
     const unlock = acquireRunLock(config.paths.cache, { wait: queue || truthy(keywords.get('queue')) });
@@ -103,6 +109,16 @@ export class DeviceJob {
       return runJob(this.context, fun, positional, keywords);
     } finally {
       unlock();
+    }
+  }
+
+  private readGrains(): Dict {
+    const { config, id } = this.setting;
+    try {
+      return collectGrains(config, id);
+    } catch (error) {
+      this.grainsFault = error;
+      return basicGrains(config, id);
     }
   }
 

@@ -5,8 +5,10 @@ import type { ApiRequest } from '../protocol/api.ts';
 import { type ApiChannel, createApiServer } from '../protocol/api-server.ts';
 import type { Ask } from '../protocol/messages.ts';
 import { listenOnSocket } from '../states/config/socket.ts';
-import { messageOf } from '../states/errors.ts';
+import { messageOf, PinchError } from '../states/errors.ts';
+import { Clock } from './clock.ts';
 import type { MinionConfig } from './config.ts';
+import { checkKeyWillLast, diskFault } from './disk.ts';
 import { settleOnBoard } from './enrol/boards.ts';
 import { Enrolment } from './enrol/enrolment.ts';
 import { GrainsReporter } from './grains/reporter.ts';
@@ -19,13 +21,20 @@ import { Outbox } from './jobs/outbox.ts';
 import { PublicationFile } from './jobs/publication.ts';
 import { Reboots } from './jobs/reboot.ts';
 import type { WorkerPool } from './jobs/workers.ts';
+import { Lifelines } from './lifeline/lifelines.ts';
 import { Link } from './link/link.ts';
 import { routesOf } from './link/routes.ts';
+import { Maintenance } from './maintenance.ts';
+import { Scheduler } from './scheduler.ts';
+import { Builds } from './upgrade/builds.ts';
+import { Upgrades } from './upgrade/upgrades.ts';
 
 export interface MinionSetup {
   readonly config: MinionConfig;
   readonly log: Logger;
   readonly workers: WorkerPool;
+  /** Runs the next build, once this minion has stopped for an upgrade. */
+  restart?(): Promise<void>;
 }
 
 /** Each part takes from here only the others that it names. */
@@ -40,18 +49,27 @@ export class Minion {
   readonly journal: Journal;
   readonly outbox: Outbox;
   readonly publication: PublicationFile;
-  readonly reboots: Reboots;
+  readonly builds: Builds;
+  readonly clock = new Clock();
+  readonly maintenance = new Maintenance(this);
+  readonly reboots = new Reboots(this);
+  readonly lifelines = new Lifelines(this);
+  readonly upgrades = new Upgrades(this);
+  readonly scheduler = new Scheduler(this);
   readonly executor = new Executor(this);
   readonly enrolment = new Enrolment(this);
   readonly offers = new Offers(this);
   private readonly api = createApiServer((request, channel) => this.answerLocalCall(request, channel));
 
-  constructor({ config, log, workers }: MinionSetup) {
+  constructor(private readonly setup: MinionSetup) {
+    const { config, log, workers } = setup;
     const { paths, settings } = config;
     const routes = routesOf(config);
     this.config = config;
     this.log = log;
     this.workers = workers;
+    const volatile = checkKeyWillLast(config);
+    if (volatile) log.warn(volatile);
     this.identity = new Identity(config, settleOnBoard(config), (message) => log.error(message));
     this.grains = new GrainsReporter(config, this.identity, log);
     this.link = new Link({
@@ -65,16 +83,25 @@ export class Minion {
     this.journal = new Journal(paths.data);
     this.outbox = new Outbox(this.journal, this.link, log);
     this.publication = new PublicationFile(paths.data);
-    this.reboots = new Reboots(paths.data);
+    this.builds = new Builds(paths.data, __dirname);
   }
 
   async start(): Promise<void> {
     const { link, executor, config } = this;
-    await listenOnSocket(this.api, config.paths.socket);
+    const fault = diskFault(config.paths.data);
+    if (fault)
+      this.log.error(`the disk that holds ${config.paths.data} is ${fault}: commands run, but nothing is kept`);
+    await listenOnSocket(this.api, config.paths.socket).catch((error) => {
+      if (error instanceof PinchError) throw error;
+      this.log.error(`pinch-call cannot reach this minion: ${messageOf(error)}`);
+    });
     executor.recover();
+    this.scheduler.refresh();
+    link.on('down', () => this.offers.told.clear());
     link.on('offer', (offer) => this.inBackground(this.offers.take(offer).then(() => this.tidy())));
     link.on('kill', (jid) => executor.kill(jid));
-    link.on('bound', ({ status, id, grains = {}, inherited = {} }) => {
+    link.on('bound', ({ status, id, grains = {}, inherited = {}, time }) => {
+      if (time !== undefined) this.clock.learn(time);
       if (status !== 'accepted') return;
       this.enrolment.onAccepted(id);
       this.grains.adopt({ grains, inherited }, link);
@@ -86,14 +113,25 @@ export class Minion {
   }
 
   stop(): void {
+    this.scheduler.stop();
     this.link.stop();
     this.api.close();
     this.workers.close();
   }
 
+  /** Gives way to another build. It never settles, so the upgrade keeps its turn and no run starts here again. */
+  async restart(): Promise<never> {
+    if (!this.setup.restart) throw new PinchError('this minion cannot restart itself');
+    this.stop();
+    await this.setup.restart().catch((error) => {
+      this.log.error(messageOf(error));
+      process.exit(1);
+    });
+    return new Promise(() => {});
+  }
+
   private ready(): Ask<'ready'> {
     const { saltenv, pillarenv } = this.config.settings;
-    const own = this.publication.read();
     return {
       version,
       ...this.enrolment.introduction(),
@@ -101,7 +139,7 @@ export class Minion {
       saltenv,
       pillarenv,
       jobs: [...this.offers.jids, ...this.outbox.jids],
-      applied: own && { jid: own.jid, published: own.published },
+      applied: this.publication.applied(),
     };
   }
 

@@ -118,7 +118,10 @@ export const REQUESTS = {
     answer: v.object({ verdict: v.picklist(['granted', 'stale', 'closed']) }),
   },
   /** The device will not claim this job yet. It says so in each session, until the job is no longer `open`. */
-  postponed: { ask: v.object({ jid: Jid, reason: Text }), answer: v.object({ open: v.boolean() }) },
+  postponed: {
+    ask: v.object({ jid: Jid, revision: v.optional(Text), reason: Text }),
+    answer: v.object({ open: v.boolean() }),
+  },
   /** Shows that the session still works. */
   ping: { ask: Nothing, answer: Nothing },
   /** The signed description of the minion that the master has to offer. Its files are objects. */

@@ -1,4 +1,5 @@
 // What the state language needs from its caller.
+import type { Chunk } from './compile/chunks.ts';
 import type { FunctionDeclaration, StateDeclaration } from './declare.ts';
 import type { FileServer } from './files/file-server.ts';
 import type { Dict, Value } from './values/value.ts';
@@ -13,6 +14,13 @@ export interface Registry {
 }
 
 export type RegistryTable = 'functions' | 'states';
+
+/** Follows a real run, so that it can be undone however it ends. */
+export interface RunObserver {
+  beforeRun(chunks: readonly Chunk[]): void;
+  /** Called when a state is about to make its changes. */
+  beforeApply(chunk: Chunk): void;
+}
 
 /** The program around a run: a minion's worker, `pinch-call --local`, or the master compiling pillar. */
 export interface Host {
@@ -34,6 +42,7 @@ export interface Host {
   requestReboot(reason: string): void;
   /** Called before a path is written, replaced or removed, so that the change can be undone. */
   beforeChange(path: string): void;
+  readonly observer?: RunObserver;
 }
 
 export interface Context {

@@ -41,10 +41,12 @@ const HANDLERS: Handlers = {
   snapshot: (master, _device, ask) => master.transfer.snapshot(ask),
   objects: (master, _device, ask) => master.transfer.slices(ask),
   claim: (master, device, ask) => ({ answer: { verdict: master.runs.claim(device, ask) } }),
-  postponed(master, device, { jid, reason }) {
+  postponed(master, device, { jid, revision, reason }) {
     const run = master.store.jobs.run(jid, device.key);
-    if (run?.state === 'queued') setPostponed(master, run, reason);
-    return { answer: { open: run?.state === 'queued' } };
+    const isCurrent = revision === undefined || revision === master.store.desired.get(device.key)?.revision;
+    const open = run?.state === 'queued' && isCurrent;
+    if (open) setPostponed(master, run, reason);
+    return { answer: { open } };
   },
   ping: () => DONE,
   build: (master) => ({ answer: { build: offerBuild(master) } }),

@@ -1,10 +1,9 @@
 // The synced `_grains` modules, and the last good answer of each dynamic source.
 import { join } from 'node:path';
-import { NewerFormat, readRecord, writeRecord } from '../../states/system/record.ts';
+import { readUnlessDamaged, writeRecord } from '../../states/system/record.ts';
 import type { Json } from '../../states/values/pack.ts';
 
 const FILE = 'grains.json';
-const EMPTY: GrainsCache = { modules: {}, answers: [] };
 
 /** Source code by file name. */
 export type GrainModules = Readonly<Record<string, string>>;
@@ -24,14 +23,9 @@ export interface GrainsCache {
 }
 
 export function readGrainsCache(cacheDir: string): GrainsCache {
-  try {
-    const { modules, answers } = readRecord<GrainsCache>(join(cacheDir, FILE)) ?? EMPTY;
-    return { modules, answers };
-  } catch (error) {
-    if (error instanceof NewerFormat) throw error;
-    // A damaged cache is as good as none: the sources are asked again before a run.
-    return EMPTY;
-  }
+  // A damaged cache is as good as none: the sources are asked again before a run.
+  const { modules = {}, answers = [] } = readUnlessDamaged<GrainsCache>(join(cacheDir, FILE)) ?? {};
+  return { modules, answers };
 }
 
 export function writeGrainsCache(cacheDir: string, cache: GrainsCache): void {

@@ -5,6 +5,7 @@ import { merge } from '../../states/values/merge.ts';
 import { unpackDict } from '../../states/values/pack.ts';
 import { type Dict, deepCopy } from '../../states/values/value.ts';
 import type { MinionConfig } from '../config.ts';
+import { diskFault } from '../disk.ts';
 import { type Answer, readGrainsCache } from './cache.ts';
 import { coreGrains } from './core.ts';
 import { readGivenGrains } from './given.ts';
@@ -16,8 +17,7 @@ export function collectGrains(
   answers: readonly Answer[] = readGrainsCache(config.paths.cache).answers,
 ): Dict {
   const { grains: configured, grains_deep_merge: deep } = config.settings;
-  const core = coreGrains().set('id', id);
-  core.set('master', config.opts.get('master') ?? 'salt');
+  const core = basicGrains(config, id);
   const stale = answers.filter((answer) => answer.stale).flatMap((answer) => [...unpackDict(answer.grains).keys()]);
   if (stale.length > 0) core.set('stale_grains', stale);
   const dynamic = answers.map((answer) => unpackDict(answer.grains));
@@ -31,6 +31,14 @@ export function collectGrains(
     given.grains,
   ];
   return deep ? layers.reduce((grains, layer) => merge(grains, layer)) : new Map(layers.flatMap((layer) => [...layer]));
+}
+
+/** What is known without any file, for a device whose grains cannot be read but that must still answer. */
+export function basicGrains(config: MinionConfig, id: string): Dict {
+  const grains = coreGrains().set('id', id);
+  const fault = diskFault(config.paths.data);
+  if (fault) grains.set('disk_fault', fault);
+  return grains.set('master', config.opts.get('master') ?? 'salt');
 }
 
 export function grainsFile(config: MinionConfig): string {

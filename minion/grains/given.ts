@@ -1,6 +1,7 @@
 // The grains that the master gives the device: an operator's, a token's, and those that it looked up.
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { readRecord, writeRecord } from '../../states/system/record.ts';
+import { readRecord, readUnlessDamaged, writeRecord } from '../../states/system/record.ts';
 import { unpackDict } from '../../states/values/pack.ts';
 import type { Dict } from '../../states/values/value.ts';
 import type { MinionConfig } from '../config.ts';
@@ -18,8 +19,10 @@ export function readGivenGrains(config: MinionConfig): Record<keyof Given, Dict>
 
 /** Returns whether they differ from before. */
 export function storeGivenGrains(config: MinionConfig, given: Given): boolean {
-  if (JSON.stringify(given) === JSON.stringify(readPacked(config))) return false;
-  writeRecord(fileOf(config), given);
+  const file = fileOf(config);
+  const isDamaged = existsSync(file) && !readUnlessDamaged(file);
+  if (!isDamaged && JSON.stringify(given) === JSON.stringify(readPacked(config))) return false;
+  writeRecord(file, given);
   return true;
 }
 

@@ -6,7 +6,7 @@ import type { Dict } from '../../states/values/value.ts';
 import type { MinionConfig } from '../config.ts';
 import type { Identity } from '../identity.ts';
 import type { Link } from '../link/link.ts';
-import { collectGrains } from './collect.ts';
+import { basicGrains, collectGrains } from './collect.ts';
 import { grainsDigest } from './digest.ts';
 import { type Given, storeGivenGrains } from './given.ts';
 
@@ -20,7 +20,7 @@ export class GrainsReporter {
     private readonly identity: Identity,
     private readonly log: Logger,
   ) {
-    this.last = collectGrains(config, identity.id);
+    this.last = basicGrains(config, identity.id);
   }
 
   /** For the start of a session. */

@@ -1,40 +1,31 @@
 // Runs a job that may start: journals it, hands it to a worker, and sees its result to the master.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { randomToken } from '../../protocol/keys.ts';
-import type { Answer, Ask, Offer, Result } from '../../protocol/messages.ts';
+import type { Offer, Result } from '../../protocol/messages.ts';
 import { messageOf, PinchError } from '../../states/errors.ts';
-import { isDryRun, isHighstate, runsStates } from '../../states/run/kinds.ts';
+import { isHighstate, runsStates } from '../../states/run/kinds.ts';
 import { pack, unpack, unpackDict } from '../../states/values/pack.ts';
 import { truthy } from '../../states/values/value.ts';
-import { LinkDown } from '../link/conversation.ts';
 import type { Minion } from '../minion.ts';
 import type { Finished, Task } from '../worker/messages.ts';
-import type { Entry } from './journal.ts';
+import { appliesStates, type Call, runsAlone } from './calls.ts';
+import { type Entry, localJid } from './journal.ts';
 import { bootId, isStillRunning, killWorker, startOf } from './processes.ts';
-import type { AsyncServices, Worker } from './workers.ts';
+import type { OwnPublication } from './publication.ts';
+import { type ServiceParts, servicesFor } from './services.ts';
+import type { Worker } from './workers.ts';
 
-type Parts = Pick<
-  Minion,
-  | 'config'
-  | 'identity'
-  | 'link'
-  | 'grains'
-  | 'files'
-  | 'journal'
-  | 'outbox'
-  | 'publication'
-  | 'reboots'
-  | 'workers'
-  | 'log'
->;
+type Parts = ServiceParts &
+  Pick<Minion, 'identity' | 'grains' | 'journal' | 'outbox' | 'lifelines' | 'scheduler' | 'workers' | 'log'>;
 
 const ORPHAN_POLL_MS = 200;
-const RECONNECT_WAIT_MS = 600_000;
+const RESUME_WAIT_SECONDS = 30;
 
 export interface Start extends Pick<Entry, 'jid' | 'origin'> {
   readonly task: Task;
   /** Whether the result is kept until the master has it. */
   readonly journaled: boolean;
+  /** Unless it changes something, it leaves no trace. */
+  readonly quiet?: boolean;
   /** The digest of the grains that the master had when it compiled the task's inputs for this job. */
   readonly compiledFor?: string;
 }
@@ -52,19 +43,26 @@ export class Executor {
   }
 
   /** Waits until the function may run, which for states is when no others do, and lends a worker for it. */
-  withWorker<T>(fun: string, use: (worker: Worker) => Promise<T>): Promise<T> {
+  withWorker<T>(call: Pick<Call, 'fun' | 'lifeline'>, use: (worker: Worker) => Promise<T>): Promise<T> {
     const work = (): Promise<T> => this.parts.workers.lend(use);
-    return runsStates(fun) ? this.inStateTurn(work) : work();
+    return runsAlone(call) ? this.inStateTurn(work) : work();
   }
 
   /** A call on the device's own publication. */
-  ownTask(call: Pick<Offer, 'fun' | 'arg' | 'kwarg' | 'lifeline'>): Task {
-    const { id } = this.parts.identity;
+  ownTask(call: Call): Task {
+    const { identity, publication } = this.parts;
+    const { id } = identity;
     const { fun, arg, kwarg, lifeline } = call;
     const task = { fun, arg, kwarg, lifeline, id };
-    const own = this.parts.publication.read();
+    let own: OwnPublication | undefined;
+    try {
+      own = publication.read();
+    } catch (error) {
+      return { ...task, lacking: `${messageOf(error)}; a highstate from the master replaces it` };
+    }
     if (!own) return { ...task, lacking: "no publication has reached this device yet: run 'pinch TARGET state.apply'" };
-    if (own.held) return { ...task, lacking: own.held };
+    const refusal = own.held ?? publication.refusalOf(own);
+    if (refusal) return { ...task, lacking: refusal };
     if (own.inputs.id !== id)
       return { ...task, lacking: `the states for this device's new name, ${id}, have not arrived` };
     if (!isHighstate(fun, arg.map(unpack), unpackDict(kwarg))) return { ...task, inputs: own.inputs };
@@ -73,11 +71,17 @@ export class Executor {
   }
 
   /** Runs what the device itself asks for. The master hears of state runs, and of nothing else. */
-  async runLocal(call: Pick<Offer, 'fun' | 'arg' | 'kwarg'>, origin: string, given?: Task): Promise<Result> {
-    const journaled = runsStates(call.fun) && !isDryRun(call.fun, call.arg.map(unpack), unpackDict(call.kwarg));
-    const jid = `local-${Date.now()}-${randomToken()}`;
-    return this.withWorker(call.fun, (worker) =>
-      this.run(worker, { jid, origin, journaled, task: given ?? this.ownTask(call) }),
+  runLocal(call: Call, origin: string): Promise<Result> {
+    const start = { jid: localJid(), origin, journaled: appliesStates(call) };
+    return this.withWorker(call, (worker) => this.run(worker, { ...start, task: this.ownTask(call) }));
+  }
+
+  /** Returns nothing if `mayStart` says no by the time that its turn comes. */
+  runScheduled(call: Call, origin: string, journaled: boolean, mayStart: () => boolean): Promise<Result | undefined> {
+    const start = { jid: localJid(), origin, journaled, quiet: appliesStates(call) };
+    const task = (): Task => ({ ...this.ownTask(call), rebootedFor: this.parts.reboots.recent });
+    return this.withWorker(call, async (worker) =>
+      mayStart() ? this.run(worker, { ...start, task: task() }) : undefined,
     );
   }
 
@@ -88,23 +92,27 @@ export class Executor {
 
   async run(worker: Worker, start: Start): Promise<Result> {
     const { config, outbox, journal } = this.parts;
-    const { jid, origin, task, journaled } = start;
+    const { jid, origin, task, journaled, quiet } = start;
     const process = worker.pid === undefined ? undefined : { pid: worker.pid, started: startOf(worker.pid) };
     const entry: Entry = { jid, fun: task.fun, origin, boot: bootId(), worker: process };
-    if (journaled) outbox.begin(entry);
+    if (journaled && !quiet) outbox.begin(entry);
     this.running.set(jid, entry);
     const assignment = {
       task,
       entry,
       journaled,
+      quiet,
       grainsDigest: start.compiledFor,
       config: { dir: config.dir, opts: pack(config.opts) },
     };
-    const finished = await worker
-      .run(assignment, this.services(start))
+    const working = worker
+      .run(assignment, servicesFor(this.parts, start))
       .catch((error) => this.finishedOr(journaled ? journal.read(jid) : undefined, entry, messageOf(error)));
-    await this.conclude(finished, journaled || origin === undefined);
-    return finished.result;
+    const finished = await this.prove(entry, working);
+    const { result } = finished;
+    const isNews = !quiet || Boolean(result.states?.changed) || journal.read(jid) !== undefined;
+    this.conclude(finished, (journaled && isNews) || origin === undefined || result.undone === true);
+    return result;
   }
 
   kill(jid: string): void {
@@ -116,23 +124,49 @@ export class Executor {
 
   /** Takes up what the last minion left: results, workers that outlived it, and a run that waited for a reboot. */
   recover(): void {
-    const { journal, reboots, log } = this.parts;
-    const report = (error: unknown): void => log.error(messageOf(error));
-    for (const jid of journal.unconfirmed()) {
-      const entry = journal.read(jid);
-      if (!entry) continue;
-      const adopt = (): Promise<void> => this.adopt(entry);
-      (runsStates(entry.fun) ? this.inStateTurn(adopt) : adopt()).catch(report);
+    const { journal, outbox, lifelines, reboots, log } = this.parts;
+    const inBackground = (work: Promise<unknown>): void => void work.catch((error) => log.error(messageOf(error)));
+    reboots.recover();
+    const unproven = lifelines.unproven();
+    const unreported = journal.unconfirmed().flatMap((jid) => outbox.tolerate(() => journal.read(jid)) ?? []);
+    const hasLifeline = ({ jid }: Entry): boolean => unproven.some((each) => each.jid === jid);
+    const reported = unproven.filter(({ jid }) => !unreported.some((each) => each.jid === jid));
+    for (const entry of [...unreported, ...reported]) {
+      const adopt = (): Promise<void> => this.adopt(entry, !reported.includes(entry));
+      inBackground(runsAlone(entry) || hasLifeline(entry) ? this.inStateTurn(adopt) : adopt());
     }
-    const resume = reboots.takeResume();
-    if (resume) this.runLocal(resume, 'reboot', resume).catch(report);
+    // A lifeline may yet call it off.
+    inBackground(this.stateRuns.then(() => this.resume()));
   }
 
-  private async adopt(entry: Entry): Promise<void> {
+  private async resume(): Promise<void> {
+    const task = this.parts.reboots.takeResume();
+    if (!task) return;
+    // The rest of the run has a lifeline only if the master is in reach.
+    await this.parts.link.isUpWithin(RESUME_WAIT_SECONDS);
+    await this.withWorker(task, (worker) => {
+      // A newer publication may have come meanwhile.
+      const now = task.publication === undefined ? task : { ...this.ownTask(task), rebootedFor: task.rebootedFor };
+      return this.run(worker, { jid: localJid(), origin: 'reboot', journaled: true, task: now });
+    });
+  }
+
+  private async adopt(entry: Entry, report: boolean): Promise<void> {
+    const { journal, reboots } = this.parts;
     this.running.set(entry.jid, entry);
-    while (!entry.result && isStillRunning(entry)) await sleep(ORPHAN_POLL_MS);
-    const cause = entry.boot === bootId() ? 'its process ended' : 'the device was restarted or lost power';
-    await this.conclude(this.finishedOr(this.parts.journal.read(entry.jid), entry, cause), true);
+    const outlive = async (): Promise<Finished> => {
+      while (!entry.result && isStillRunning(entry)) await sleep(ORPHAN_POLL_MS);
+      const cause = entry.boot === bootId() ? 'its process ended' : 'the device was restarted or lost power';
+      return this.finishedOr(journal.read(entry.jid) ?? entry, entry, cause);
+    };
+    const finished = await (reboots.isPendingFor(entry.jid) ? outlive() : this.prove(entry, outlive()));
+    this.conclude(finished, report || finished.result.undone === true);
+  }
+
+  /** A result may not stand until the master was reached again, by the same build or by a new one. */
+  private async prove(entry: Entry, working: Promise<Finished>): Promise<Finished> {
+    const { lifelines, upgrades } = this.parts;
+    return upgrades.settle(await lifelines.guard(entry, working));
   }
 
   private finishedOr(journaled: Entry | undefined, entry: Entry, cause: string): Finished {
@@ -144,52 +178,23 @@ export class Executor {
     return { ...entry, result: { jid, fun, origin, outcome, retcode: 1, return: text } };
   }
 
-  private async conclude(finished: Finished, report: boolean): Promise<void> {
-    const { grains, link, outbox, reboots, log } = this.parts;
-    const { jid, fun, outcome } = finished.result;
+  private conclude(finished: Finished, report: boolean): void {
+    const { grains, link, outbox, reboots, scheduler, log } = this.parts;
+    const { result, reboot } = finished;
+    const { jid, fun, outcome } = result;
     this.running.delete(jid);
     this.killed.delete(jid);
     log[report ? 'info' : 'debug']({ jid, fun, outcome }, 'finished a job');
     // First, so that whoever reads the result can approve or target the grains that it speaks of.
     grains.reportChanges(link);
-    const receipt = report ? outbox.deliver(finished.result) : Promise.resolve();
-    if (!finished.reboot || finished.boot !== bootId()) return;
-    log.warn(`rebooting: ${finished.reboot.reason}`);
-    await reboots.reboot(finished, receipt).catch((error) => log.error(`cannot reboot: ${messageOf(error)}`));
+    const deliver = async (): Promise<void> => (report ? outbox.deliver(result) : undefined);
+    if (reboot && finished.boot === bootId()) reboots.request(finished, reboot, deliver);
+    else void deliver();
+    if (runsStates(fun)) scheduler.refresh();
   }
 
-  private services({ jid, task, compiledFor }: Start): AsyncServices {
-    const { link, files, publication } = this.parts;
-    const isOrdered = compiledFor !== undefined;
-    // A job from the master waits out a cut in the link; one that the device started works with what it has.
-    const patiently = async <T>(work: () => Promise<T>): Promise<T> => {
-      for (;;) {
-        try {
-          return await work();
-        } catch (error) {
-          const waited = sleep(RECONNECT_WAIT_MS, false, { ref: false });
-          if (
-            !(error instanceof LinkDown && isOrdered && (await Promise.race([link.whenUp().then(() => true), waited])))
-          )
-            throw error;
-        }
-      }
-    };
-    const inputs = async (ask: Omit<Ask<'inputs'>, 'jid'>): Promise<Answer<'inputs'>> => {
-      const answer = await link.request('inputs', { ...ask, jid: isOrdered ? jid : undefined });
-      const own = ask.pillarenv === undefined && task.publication !== undefined ? publication.read() : undefined;
-      if (own?.jid === jid)
-        publication.write('held' in answer ? { ...own, held: answer.held } : { ...own, inputs: answer.inputs });
-      return answer;
-    };
-    return {
-      fetch: (refs) => patiently(() => files.fetchObjects(refs)),
-      inputs: (ask) => patiently(() => inputs(ask)),
-      master: ({ type, ask }) => link.request(type, ask as never),
-    };
-  }
-
-  private inStateTurn<T>(work: () => Promise<T>): Promise<T> {
+  /** Waits until no states run, and keeps others from starting. */
+  inStateTurn<T>(work: () => Promise<T>): Promise<T> {
     this.stateRunsWaiting += 1;
     const done = this.stateRuns.then(work).finally(() => {
       this.stateRunsWaiting -= 1;

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { LIMITS } from '../../protocol/limits.ts';
 import { PinchError } from '../../states/errors.ts';
 import { ObjectFolder } from '../../states/files/objects.ts';
-import { objectsOf } from '../../states/files/snapshot.ts';
+import { objectsOf, readObject } from '../../states/files/snapshot.ts';
 import type { ObjectRef } from '../../states/files/tree.ts';
-import { readRecord, writeRecord } from '../../states/system/record.ts';
+import { readUnlessDamaged, writeRecord } from '../../states/system/record.ts';
 import type { Answered } from '../link/conversation.ts';
 import type { Link } from '../link/link.ts';
 
@@ -25,7 +25,7 @@ export class FileCache {
   private readonly partialDir: string;
   private readonly indexFile: string;
   /** The snapshots whose small files are all here, the latest first. */
-  private roots: readonly string[];
+  private known: readonly string[] | undefined;
   private limit = FIRST_LIMIT;
   private fetching: Promise<unknown> = Promise.resolve();
   private hasGrown = false;
@@ -37,7 +37,10 @@ export class FileCache {
     this.objects = new ObjectFolder(objectsDir(cacheDir));
     this.partialDir = join(cacheDir, 'partial');
     this.indexFile = join(cacheDir, 'snapshots.json');
-    this.roots = readRecord<{ roots: string[] }>(this.indexFile)?.roots ?? [];
+  }
+
+  read(hash: string): Buffer {
+    return readObject(this.objects, hash);
   }
 
   /** Brings a snapshot's folders and small files. It waits out any break in the link, and goes on where it was. */
@@ -52,7 +55,7 @@ export class FileCache {
         more = answer.more;
       }
       this.objects.sync();
-      this.roots = [root, ...this.roots].slice(0, SNAPSHOTS_KEPT);
+      this.known = [root, ...this.roots].slice(0, SNAPSHOTS_KEPT);
       writeRecord(this.indexFile, { roots: this.roots });
     });
   }
@@ -82,6 +85,11 @@ export class FileCache {
     for (const hash of this.objects.hashes()) if (!needed.has(hash)) this.objects.remove(hash);
     mkdirSync(this.partialDir, { recursive: true, mode: 0o700 });
     for (const hash of readdirSync(this.partialDir)) if (!needed.has(hash)) rmSync(join(this.partialDir, hash));
+  }
+
+  private get roots(): readonly string[] {
+    this.known ??= readUnlessDamaged<{ roots: string[] }>(this.indexFile)?.roots ?? [];
+    return this.known;
   }
 
   private received(hash: string): number {

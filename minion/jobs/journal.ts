@@ -1,8 +1,9 @@
 // A file for each job from its start until the master's receipt, and then a marker that it has run.
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, truncateSync } from 'node:fs';
+import { existsSync, readdirSync, renameSync, rmSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
+import { randomToken } from '../../protocol/keys.ts';
 import type { Result } from '../../protocol/messages.ts';
-import { readRecord, writeRecord } from '../../states/system/record.ts';
+import { readUnlessDamaged, writeRecord } from '../../states/system/record.ts';
 import type { Task } from '../worker/messages.ts';
 
 const OPEN = '.json';
@@ -18,6 +19,14 @@ export interface Entry extends Pick<Result, 'jid' | 'fun' | 'origin'> {
   readonly reboot?: { readonly reason: string; readonly resume?: Task };
 }
 
+/** A scheduled job's origin is this and its name. */
+export const SCHEDULE = 'schedule:';
+
+/** For a job that the device starts itself. */
+export function localJid(): string {
+  return `local-${Date.now()}-${randomToken()}`;
+}
+
 export class Journal {
   private readonly dir: string;
 
@@ -29,8 +38,15 @@ export class Journal {
     writeRecord(this.path(entry.jid, OPEN), entry);
   }
 
+  /** Nothing is known of a job whose file is damaged but that it started. */
   read(jid: string): Entry | undefined {
-    return readRecord<Entry>(this.path(jid, OPEN));
+    const file = this.path(jid, OPEN);
+    if (!existsSync(file)) return undefined;
+    const entry = readUnlessDamaged<Entry>(file);
+    if (entry?.jid === jid && typeof entry.fun === 'string') return entry;
+    const known = { jid, fun: 'unknown', origin: jid.startsWith('local-') ? 'unknown' : undefined };
+    const text = "The job's result is lost: its file in the device's journal is damaged.";
+    return { ...known, boot: '', result: { ...known, outcome: 'interrupted', retcode: 1, return: text } };
   }
 
   /** The jobs that await a receipt. */
@@ -45,16 +61,15 @@ export class Journal {
 
   /** Drops the result, which may hold secrets. */
   confirm({ jid, origin }: Pick<Entry, 'jid' | 'origin'>): void {
-    if (origin !== undefined) rmSync(this.path(jid, OPEN), { force: true });
     if (!existsSync(this.path(jid, OPEN))) return;
+    if (origin !== undefined) return void rmSync(this.path(jid, OPEN));
     renameSync(this.path(jid, OPEN), this.path(jid, CONFIRMED));
     truncateSync(this.path(jid, CONFIRMED));
     for (const old of this.confirmed().slice(0, -MARKERS_KEPT)) rmSync(this.path(old, CONFIRMED));
   }
 
   private list(ending: string): string[] {
-    mkdirSync(this.dir, { recursive: true, mode: 0o700 });
-    const names = readdirSync(this.dir).filter((name) => name.endsWith(ending));
+    const names = existsSync(this.dir) ? readdirSync(this.dir).filter((name) => name.endsWith(ending)) : [];
     return names.map((name) => name.slice(0, -ending.length)).sort();
   }
 

@@ -1,6 +1,10 @@
-// Recognising a worker that an earlier minion started.
+// The processes around the minion: a worker that an earlier one started, and systemd.
+import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { promisify } from 'node:util';
 import type { Entry } from './journal.ts';
+
+const SYSTEMCTL_TIMEOUT_MS = 120_000;
 
 export function bootId(): string {
   return readProc('sys/kernel/random/boot_id').trim();
@@ -25,6 +29,10 @@ export function killWorker(pid: number): void {
   } catch {
     // It has ended by itself.
   }
+}
+
+export async function systemctl(...args: string[]): Promise<void> {
+  await promisify(execFile)('systemctl', args, { timeout: SYSTEMCTL_TIMEOUT_MS });
 }
 
 function readProc(path: string): string {

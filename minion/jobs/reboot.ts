@@ -1,40 +1,103 @@
-// Reboots once a result is safe, and remembers the run that goes on afterwards.
-import { execFile } from 'node:child_process';
-import { rmSync } from 'node:fs';
+// Reboots once a result is safe and the device may be disturbed, and remembers the run that goes on afterwards.
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { promisify } from 'node:util';
-import { readRecord, writeRecord } from '../../states/system/record.ts';
+import { messageOf } from '../../states/errors.ts';
+import { readUnlessDamaged, writeRecord } from '../../states/system/record.ts';
+import { nextLook } from '../maintenance.ts';
+import type { Minion } from '../minion.ts';
 import type { Task } from '../worker/messages.ts';
-import type { Entry } from './journal.ts';
-import { bootId } from './processes.ts';
+import { type Entry, localJid } from './journal.ts';
+import { bootId, systemctl } from './processes.ts';
+
+type Parts = Pick<Minion, 'config' | 'executor' | 'maintenance' | 'outbox' | 'log'>;
 
 /** The journal has the result in any case, so the receipt is only worth a short wait. */
 const RECEIPT_WAIT_MS = 10_000;
+/** How long after a reboot a schedule may not reboot for the same reason. */
+const RECENT_MS = 900_000;
 
-interface Plan {
-  readonly boot: string;
-  readonly resume: Task;
-}
+type Plan = Pick<Entry, 'jid' | 'boot'> & NonNullable<Entry['reboot']>;
 
 export class Reboots {
-  private readonly file: string;
+  private pending: Plan | undefined;
+  /** The plan that led to this boot. */
+  private last: Plan | undefined;
+  private resume: Task | undefined;
 
-  constructor(dataDir: string) {
-    this.file = join(dataDir, 'reboot.json');
+  constructor(private readonly parts: Parts) {}
+
+  /** The reasons for which the device has just rebooted. */
+  get recent(): readonly string[] {
+    if (!this.last || performance.now() > RECENT_MS) return [];
+    return this.last.resume?.rebootedFor ?? [this.last.reason];
   }
 
-  async reboot({ boot, reboot }: Entry, receipt: Promise<void>): Promise<void> {
-    if (reboot?.resume) writeRecord<Plan>(this.file, { boot, resume: reboot.resume });
-    await Promise.race([receipt, sleep(RECEIPT_WAIT_MS)]);
-    await promisify(execFile)('systemctl', ['reboot']);
+  /** No run starts that the reboot would cut short. */
+  obstacleToRuns(): string | undefined {
+    const obstacle = this.parts.maintenance.obstacle();
+    if (!this.pending) return obstacle;
+    return obstacle ? `${obstacle}, and a reboot waits too` : 'the device is about to reboot';
   }
 
-  /** The run that waited for this boot. It is handed out once, so that a crash in it cannot loop. */
+  isPendingFor(jid: string): boolean {
+    return this.pending?.jid === jid;
+  }
+
+  /** Takes up the last minion's plan. The file goes before the run resumes, so that a crash in it cannot loop. */
+  recover(): void {
+    this.parts.outbox.tolerate(() => {
+      const plan = readUnlessDamaged<Plan>(this.file);
+      if (plan?.boot === bootId()) return void this.carryOut(plan, Promise.resolve());
+      this.last = plan;
+      this.cancel();
+      if (!existsSync(this.file)) this.resume = plan?.resume;
+    });
+  }
+
+  /** `report` sends the result, which makes the journal forget the reboot. */
+  request({ jid, boot }: Entry, reboot: NonNullable<Entry['reboot']>, report: () => Promise<void>): void {
+    const plan = { jid, boot, resume: this.pending?.resume, ...reboot };
+    this.parts.outbox.tolerate(() => writeRecord<Plan>(this.file, plan));
+    void this.carryOut(plan, report());
+  }
+
   takeResume(): Task | undefined {
-    const plan = readRecord<Plan>(this.file);
-    if (!plan || plan.boot === bootId()) return undefined;
-    rmSync(this.file);
-    return plan.resume;
+    const { resume } = this;
+    this.resume = undefined;
+    return resume;
+  }
+
+  cancel(): void {
+    this.pending = undefined;
+    this.resume = undefined;
+    if (existsSync(this.file)) this.parts.outbox.tolerate(() => rmSync(this.file));
+  }
+
+  private get file(): string {
+    return join(this.parts.config.paths.data, 'reboot.json');
+  }
+
+  private async carryOut(plan: Plan, receipt: Promise<void>): Promise<void> {
+    const { executor, maintenance, outbox, log } = this.parts;
+    this.pending = plan;
+    await Promise.race([receipt, sleep(RECEIPT_WAIT_MS)]);
+    const obstacle = maintenance.obstacle();
+    if (obstacle) log.warn(`a reboot is postponed: ${obstacle}`);
+    const rebootIfAllowed = async (): Promise<boolean> => {
+      if (this.pending !== plan || maintenance.obstacle()) return false;
+      log.warn(`rebooting: ${plan.reason}`);
+      await systemctl('reboot');
+      return true;
+    };
+    try {
+      while (this.pending === plan && (maintenance.obstacle() || !(await executor.inStateTurn(rebootIfAllowed))))
+        await nextLook();
+    } catch (error) {
+      this.cancel();
+      const failure = { outcome: 'failed', retcode: 1, return: `ERROR: ${messageOf(error)}` } as const;
+      log.error(`cannot reboot: ${messageOf(error)}`);
+      void outbox.deliver({ jid: localJid(), fun: 'system.reboot', origin: 'reboot', ...failure });
+    }
   }
 }

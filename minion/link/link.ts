@@ -49,6 +49,8 @@ interface Attempt {
 
 export class Link extends EventEmitter<{ bound: [Binding]; offer: [Offer]; kill: [jid: string]; down: [] }> {
   private readonly stopping = new AbortController();
+  /** Cuts the wait before the next attempt short. */
+  private hurry = new AbortController();
   private attempt: Attempt | undefined;
   private seenRevision: string | undefined;
   private spreadMs = 0;
@@ -76,6 +78,11 @@ export class Link extends EventEmitter<{ bound: [Binding]; offer: [Offer]; kill:
 
   async whenUp(): Promise<void> {
     while (!this.isUp) await new Promise((resolve) => this.once('bound', resolve));
+  }
+
+  isUpWithin(seconds: number): Promise<boolean> {
+    const late = sleep(Math.min(seconds * 1000, 2 ** 31 - 1), false, { ref: false });
+    return Promise.race([this.whenUp().then(() => true), late]);
   }
 
   request<T extends RequestType>(type: T, ask: Ask<T>): Promise<Answered<T>> {
@@ -107,17 +114,23 @@ export class Link extends EventEmitter<{ bound: [Binding]; offer: [Offer]; kill:
       if (!signal.aborted) this.complain(route, problem);
       // A whole fleet loses its master in the same instant, and must not come back in one.
       const delay = backoff(failures / routes.length) + (failures === 0 ? Math.random() * this.spreadMs : 0);
-      await sleep(delay, undefined, { signal }).catch(() => {});
+      await sleep(delay, undefined, { signal: this.hurry.signal }).catch(() => {
+        this.hurry = new AbortController();
+        failures = 0;
+      });
     }
   }
 
   /** Drops the connection, so that the next one shows whether the master can still be reached. */
   reconnect(reason: string): void {
     this.attempt?.connection.cut(reason);
+    this.attempt = undefined;
+    this.hurry.abort();
   }
 
   stop(): void {
     this.stopping.abort();
+    this.hurry.abort();
   }
 
   private get patienceMs(): number {

@@ -14,18 +14,17 @@ import { configFrom, type MinionConfig } from '../config.ts';
 import { DeviceJob } from '../context.ts';
 import { grainsDigest } from '../grains/digest.ts';
 import { objectsDir } from '../jobs/file-cache.ts';
+import { type Entry, Journal } from '../jobs/journal.ts';
+import { Changes } from './changes.ts';
 import { askMaster, callMinion, send } from './channel.ts';
 import type { Assignment, Finished, Task } from './messages.ts';
 import { mineFunctions, mineModule, updateMine } from './mine.ts';
+import { minionModule } from './minion-module.ts';
 
 const MOST_REBOOTS = 5;
 
 /** The master will not give this device its pillar as things are. */
 class Held extends InputUnavailable {}
-
-const log = Object.fromEntries(
-  (['debug', 'info', 'warn', 'error'] as const).map((level) => [level, (message: string) => send({ level, message })]),
-) as unknown as Log;
 
 export class Execution {
   private readonly task: Task;
@@ -34,9 +33,17 @@ export class Execution {
   private inputs: Inputs | undefined;
   private compiledFor: string | undefined;
   private rebootReason: string | undefined;
+  private isQuiet: boolean;
+  private readonly log = Object.fromEntries(
+    (['debug', 'info', 'warn', 'error'] as const).map((level) => [
+      level,
+      (message: string) => send({ level: this.isQuiet ? 'debug' : level, message }),
+    ]),
+  ) as unknown as Log;
 
   constructor(private readonly assignment: Assignment) {
     this.task = assignment.task;
+    this.isQuiet = assignment.quiet ?? false;
     this.inputs = this.task.inputs;
     this.compiledFor = assignment.grainsDigest;
     const opts = new Map([...unpackDict(assignment.config.opts), ...unpackDict(this.inputs?.options ?? {})]);
@@ -47,6 +54,27 @@ export class Execution {
   }
 
   run(): Finished {
+    const finished = this.finish();
+    if (finished.result.states?.changed) this.isQuiet = false;
+    if (!this.isQuiet) this.keep(finished);
+    return finished;
+  }
+
+  private keep(entry: Entry): void {
+    try {
+      if (this.assignment.journaled) new Journal(this.config.paths.data).write(entry);
+    } catch (error) {
+      this.log.error(`the result is held in memory only: ${messageOf(error)}`);
+    }
+  }
+
+  private endQuiet(): void {
+    if (!this.isQuiet) return;
+    this.isQuiet = false;
+    this.keep(this.assignment.entry);
+  }
+
+  private finish(): Finished {
     const { task, assignment } = this;
     const { jid, fun, origin } = assignment.entry;
     const result: Result = { jid, fun, origin, ...this.outcome() };
@@ -83,13 +111,14 @@ export class Execution {
   }
 
   private createJob(): DeviceJob {
+    const changes = new Changes(this.assignment, this.config.paths.data, () => this.endQuiet());
     const job: DeviceJob = new DeviceJob({
       config: this.config,
       id: this.task.id,
       files: this.files,
-      log,
+      log: this.log,
       saltenv: this.inputs?.saltenv,
-      modules: [mineModule],
+      modules: [mineModule, minionModule],
       queue: true,
       pillar: (grains) => unpackDict(this.inputsFor(grains)?.pillar ?? {}),
       assignedStates: (grains) => unpackDict(this.inputsFor(grains)?.assignedStates ?? {}),
@@ -97,7 +126,8 @@ export class Execution {
       mine: (target, targetType, name) => unpackDict(askMaster('mine-get', { target, targetType, name }).data),
       askForName: (name) => askMaster('name', { id: this.task.id, name }).refusal,
       requestReboot: (reason) => this.requestReboot(reason),
-      beforeChange: () => {},
+      beforeChange: (path) => changes.beforeChange(path),
+      observer: changes,
     });
     return job;
   }
@@ -129,7 +159,7 @@ export class Execution {
     try {
       if (mineFunctions(context).size > 0) updateMine(context);
     } catch (error) {
-      log.warn(`the mine was not updated: ${messageOf(error)}`);
+      this.log.warn(`the mine was not updated: ${messageOf(error)}`);
     }
   }
 

@@ -23,6 +23,8 @@ export interface Assignment {
   readonly entry: Entry;
   /** Whether the worker writes the result to the journal itself, so that it is safe should the minion be gone. */
   readonly journaled: boolean;
+  /** It writes and logs nothing unless it changes something. */
+  readonly quiet?: boolean;
   /** The digest of the grains that the inputs were compiled for, if they are to be compiled again for others. */
   readonly grainsDigest?: string;
   readonly config: { readonly dir: string; readonly opts: Json };
@@ -35,6 +37,9 @@ export interface Services {
   fetch(refs: ObjectRef[]): void;
   inputs(ask: Omit<Ask<'inputs'>, 'jid'>): Answer<'inputs'>;
   master(request: { type: RequestType; ask: unknown }): unknown;
+  upgrade(seconds: number): unknown;
+  openWindow(seconds: number): void;
+  status(ask: null): unknown;
 }
 
 export type FromWorker =

@@ -34,9 +34,8 @@ export class ObjectFolder {
   /** What `stat` said of each object when it was last found sound. */
   private readonly checked = new Map<string, string>();
 
-  constructor(readonly dir: string) {
-    mkdirSync(dir, { recursive: true, mode: 0o700 });
-  }
+  /** The folder is made with its first object, so that a disk that cannot be written can still be read. */
+  constructor(readonly dir: string) {}
 
   has(hash: string): boolean {
     const stats = isHash(hash) ? statSync(this.path(hash), { throwIfNoEntry: false }) : undefined;
@@ -79,6 +78,7 @@ export class ObjectFolder {
 
   /** Stores what `fill` writes to a new file, which may be larger than memory. `fill` returns the hash if it knows it. */
   receive(fill: (descriptor: number) => string | undefined): string {
+    this.create();
     const file = join(this.dir, TEMPORARY + randomUUID());
     const descriptor = openSync(file, 'wx', 0o600);
     try {
@@ -99,6 +99,7 @@ export class ObjectFolder {
       rmSync(file);
       return false;
     }
+    this.create();
     chmodSync(file, 0o600);
     this.moveIn(file, hash);
     return true;
@@ -106,7 +107,7 @@ export class ObjectFolder {
 
   /** The names of all objects, unchecked. Files that a crash left half written are cleared on the way. */
   hashes(): string[] {
-    const names = readdirSync(this.dir);
+    const names = unlessRemoved(() => readdirSync(this.dir)) ?? [];
     for (const name of names.filter((each) => each.startsWith(TEMPORARY))) {
       const file = join(this.dir, name);
       const stats = statSync(file, { throwIfNoEntry: false });
@@ -131,6 +132,10 @@ export class ObjectFolder {
       syncPath(this.dir);
     }
     this.unsynced.clear();
+  }
+
+  private create(): void {
+    mkdirSync(this.dir, { recursive: true, mode: 0o700 });
   }
 
   private moveIn(file: string, hash: string): void {

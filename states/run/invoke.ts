@@ -100,7 +100,7 @@ function attempt(
   const plan = (): Plan =>
     triggers && declaration.onWatch ? declaration.onWatch(args, stateContext) : declaration.check(args, stateContext);
   const umask = leftToRunner('umask') ? umaskOf(low) : undefined;
-  const result = withDefaultUser(runas, () => withUmask(umask, () => carryOut(context, plan())));
+  const result = withDefaultUser(runas, () => withUmask(umask, () => carryOut(context, chunk, plan())));
   return verify({ ...result, warnings: [...warnings, ...(result.warnings ?? [])] });
 }
 
@@ -125,10 +125,11 @@ function bindAt({ location }: Chunk, declaration: StateDeclaration, low: Dict): 
   }
 }
 
-function carryOut(context: Context, plan: Plan): Result {
+function carryOut(context: Context, chunk: Chunk, plan: Plan): Result {
   if (!('apply' in plan)) return toResult(plan, new Map());
   const { comment, changes, stillReacts } = plan;
   if (context.test) return { result: null, comment, changes, stillReacts };
+  context.host.observer?.beforeApply(chunk);
   noteActivity();
   const outcome = plan.apply();
   return { ...toResult(outcome, outcome.result === false ? new Map() : changes), stillReacts };

@@ -7,7 +7,6 @@ import { type Dict, truthy } from '../values/value.ts';
 import { declarationOf } from './arguments.ts';
 import { type Edge, Graph, type Group } from './graph.ts';
 import { invoke, react } from './invoke.ts';
-import { Lifeline } from './lifeline.ts';
 import { findReactions } from './listen.ts';
 import { announceStates, prefetchSources } from './prefetch.ts';
 import { failure, type Result, showResult } from './result.ts';
@@ -26,20 +25,15 @@ export interface Report {
 export function runStates(context: Context, chunks: readonly Chunk[], wanted: readonly Chunk[] = chunks): Report {
   prefetchSources(context, chunks);
   announceStates(context, chunks);
+  if (!context.test) context.host.observer?.beforeRun(chunks);
   const runner = new Runner(context, chunks);
-  try {
-    runner.runAll(wanted);
-    runner.runListeners(wanted);
-  } finally {
-    // A run that ends for want of input may have changed things too.
-    if (!context.test) runner.lifeline.publish();
-  }
+  runner.runAll(wanted);
+  runner.runListeners(wanted);
   return { results: runner.shown, succeeded: runner.succeeded() };
 }
 
 class Runner {
   readonly shown: Dict = new Map();
-  readonly lifeline: Lifeline;
   private readonly graph: Graph;
   private readonly results = new Map<Chunk, Result>();
   /** Dry runs of the targets of a `prereq`. */
@@ -58,7 +52,6 @@ class Runner {
     chunks: readonly Chunk[],
   ) {
     this.graph = new Graph(chunks);
-    this.lifeline = new Lifeline(context);
   }
 
   runAll(wanted: readonly Chunk[]): void {
@@ -79,7 +72,10 @@ class Runner {
       if (this.halted()) return;
       const { chunk } = reaction;
       if ('missing' in reaction) this.record(chunk, () => failure(reaction.missing));
-      else this.record(chunk, () => this.react(reaction.listener, reaction.triggers, true));
+      else
+        this.record(chunk, () =>
+          react(this.context, reaction.listener, { triggers: reaction.triggers, guarded: true }),
+        );
     }
   }
 
@@ -193,7 +189,7 @@ class Runner {
     const triggers = this.triggersOf(chunk, verdict);
     const acted = result.changes.size > 0 && !result.stillReacts;
     const settled = triggers.length === 0 || acted || result.skippedBy === 'guard';
-    return settled ? result : this.react(chunk, triggers.flat(), false);
+    return settled ? result : react(this.context, chunk, { triggers: triggers.flat(), guarded: false });
   }
 
   /** For the target of a `prereq` that a failure held back, Salt reports what its dry run gave. */
@@ -201,12 +197,6 @@ class Runner {
     const predicted = ended.result === false ? this.predictions.get(chunk)?.result : undefined;
     if (predicted === true) return { ...ended, result: true };
     return predicted === null ? { ...ended, shownAsPending: true } : ended;
-  }
-
-  private react(chunk: Chunk, triggers: readonly Chunk[], guarded: boolean): Result {
-    const result = react(this.context, chunk, { triggers, guarded });
-    this.lifeline.noteReaction(chunk, result);
-    return result;
   }
 
   private record(chunk: Chunk, work: () => Result): void {
@@ -217,7 +207,6 @@ class Runner {
     const tag = tagOf(chunk);
     this.results.set(chunk, result);
     this.shown.set(tag, showResult(chunk, result, this.shown.size, { start, milliseconds }));
-    this.lifeline.noteResult(chunk, result);
     log.debug(`state '${chunk.id}' (${chunk.module}.${chunk.fun}) ended with the result ${result.result}`);
     if (result.result === false && !test && truthy(chunk.low.get('failhard') ?? opts.get('failhard')))
       this.failedHard = true;

@@ -16,18 +16,22 @@ import {
   unlinkSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Context } from '../context.ts';
+import type { Host } from '../context.ts';
 import { codeOf, PinchError } from '../errors.ts';
 import { type Attributes, temporaryBeside } from './atomic.ts';
 import { attempt, inspect, O_PATH, withOpen, withPinned } from './paths.ts';
 
-function change<T>(context: Context, verb: string, path: string, action: (pinned: string) => T): T {
+interface Changer {
+  readonly host: Pick<Host, 'beforeChange'>;
+}
+
+function change<T>(context: Changer, verb: string, path: string, action: (pinned: string) => T): T {
   context.host.beforeChange(path);
   return attempt(verb, path, () => withPinned(path, action));
 }
 
 /** Creates a folder and its missing parents, all with the given attributes. */
-export function makeFolders(context: Context, path: string, attributes: Attributes = {}): void {
+export function makeFolders(context: Changer, path: string, attributes: Attributes = {}): void {
   const found = inspect(path);
   if (found?.isDirectory()) return;
   if (found) throw new PinchError(`${path} is in the way: it is not a directory`);
@@ -37,7 +41,7 @@ export function makeFolders(context: Context, path: string, attributes: Attribut
 }
 
 /** A link gets the owner itself, and has no mode. */
-export function setAttributes(context: Context, path: string, attributes: Attributes): void {
+export function setAttributes(context: Changer, path: string, attributes: Attributes): void {
   context.host.beforeChange(path);
   applyAttributes(path, attributes);
 }
@@ -67,7 +71,7 @@ export function namesIn(path: string): string[] {
 }
 
 /** Removes a file, a link or a whole folder. It never follows a link. */
-export function remove(context: Context, path: string): void {
+export function remove(context: Changer, path: string): void {
   if (path === '/') throw new PinchError('refusing to remove /');
   const found = inspect(path);
   if (!found) return;
@@ -82,7 +86,7 @@ export function remove(context: Context, path: string): void {
 }
 
 /** False if the two are on different mounts, where only copying can move it. */
-export function rename(context: Context, from: string, to: string): boolean {
+export function rename(context: Changer, from: string, to: string): boolean {
   context.host.beforeChange(to);
   return change(context, `move to ${to}`, from, (source) => {
     try {
@@ -96,23 +100,23 @@ export function rename(context: Context, from: string, to: string): boolean {
 }
 
 /** In seconds since 1970. */
-export function setTimes(context: Context, path: string, atime: number, mtime: number): void {
+export function setTimes(context: Changer, path: string, atime: number, mtime: number): void {
   change(context, 'set the times of', path, (pinned) => lutimesSync(pinned, atime, mtime));
 }
 
 /** Creates a symbolic link, or replaces a file or link with it in one step. */
-export function makeSymlink(context: Context, path: string, target: string, { uid, gid }: Attributes = {}): void {
+export function makeSymlink(context: Changer, path: string, target: string, { uid, gid }: Attributes = {}): void {
   replaceWith(context, path, (temporary) => {
     symlinkSync(target, temporary);
     if (uid !== undefined || gid !== undefined) lchownSync(temporary, uid ?? -1, gid ?? -1);
   });
 }
 
-export function makeHardlink(context: Context, path: string, target: string): void {
+export function makeHardlink(context: Changer, path: string, target: string): void {
   replaceWith(context, path, (temporary) => withPinned(target, (existing) => linkSync(existing, temporary)));
 }
 
-function replaceWith(context: Context, path: string, create: (temporary: string) => void): void {
+function replaceWith(context: Changer, path: string, create: (temporary: string) => void): void {
   change(context, 'create the link', path, (pinned) => {
     const temporary = temporaryBeside(pinned);
     try {

@@ -27,6 +27,16 @@ export function readRecord<T extends object>(file: string): T | undefined {
   return record;
 }
 
+/** For what can be done without. A file of a newer format is still refused. */
+export function readUnlessDamaged<T extends object>(file: string): T | undefined {
+  try {
+    return readRecord<T>(file);
+  } catch (error) {
+    if (error instanceof NewerFormat) throw error;
+    return undefined;
+  }
+}
+
 export function writeRecord<T extends object>(file: string, record: T): void {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   writeAtomically(file, JSON.stringify({ ...record, format: FORMAT }), { mode: 0o600 });

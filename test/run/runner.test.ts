@@ -6,6 +6,7 @@ import { defineState } from '../../states/declare.ts';
 import { InputUnavailable } from '../../states/errors.ts';
 import { register } from '../../states/register.ts';
 import { isHighstate, runsStates } from '../../states/run/kinds.ts';
+import { lifelineOf, servicesWatching } from '../../states/run/lifeline.ts';
 import { stateTree } from '../support/state-tree.ts';
 
 const state = (id, fun, args = {}) =>
@@ -107,25 +108,35 @@ test.each([
   expect(() => call('state.apply', 'a')).toThrow(InputUnavailable);
 });
 
-test('the memo gets the longest lifeline among the changes, and the services that reacted', () => {
+test('an observer hears of each state before it changes something, and can tell who watches it', () => {
   const { context, call } = stateTree({
     'a.sls': [
-      state('short', 'test.succeed_with_changes', { lifeline: '90s' }),
-      state('long', 'test.succeed_with_changes', { lifeline: '5m' }),
+      'unit: {file.managed: [name: @ROOT@/unit, contents: x, lifeline: 90s, listen_in: [service: told]]}\n',
+      'conf: {file.managed: [name: @ROOT@/conf, contents: x, watch_in: [service: watcher]]}\n',
       state('steady', 'test.nop', { lifeline: '1h' }),
-      state('watcher', 'service.pretend', { watch: ['short'] }),
-      state('listener', 'service.pretend', { listen: ['long'] }),
-      state('idle', 'service.pretend', { watch: ['steady'] }),
+      state('watcher', 'service.running'),
+      state('listener', 'service.running', { listen: ['conf'] }),
+      state('told', 'service.running', { watch: ['steady'] }),
     ].join(''),
   });
   const done = () => ({ comment: '' });
   register(context.registry, {
-    states: [defineState({ name: 'service.pretend', doc: '', params: {}, check: done, onWatch: done })],
+    states: [defineState({ name: 'service.running', doc: '', params: {}, check: done, onWatch: done })],
   });
+  const heard = [];
+  let watchers;
+  context.host.observer = {
+    beforeRun(chunks) {
+      watchers = servicesWatching(chunks);
+    },
+    beforeApply: (chunk) => heard.push([chunk.id, lifelineOf(chunk), watchers.get(chunk)]),
+  };
   call('state.apply', 'a', 'test=True');
-  expect(context.job.memo.has('lifeline')).toBe(false);
   call('state.apply', 'a');
-  expect(context.job.memo.get('lifeline')).toEqual({ seconds: 300, services: ['watcher', 'listener'] });
+  expect(heard).toEqual([
+    ['unit', 90, ['told']],
+    ['conf', undefined, ['watcher', 'listener']],
+  ]);
 });
 
 test('a malformed lifeline fails its state before it changes anything', () => {

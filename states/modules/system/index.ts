@@ -19,6 +19,7 @@ import { wifi } from './network/wifi.ts';
 import { raspi } from './raspi/index.ts';
 import { reboot } from './reboot.ts';
 import { regional } from './regional.ts';
+import { schedule } from './schedule.ts';
 import { authorizedKeys } from './ssh/authorized-keys.ts';
 import { knownHosts } from './ssh/known-hosts.ts';
 import { status } from './status.ts';
@@ -45,6 +46,7 @@ export const systemModules: readonly Module[] = [
   raspi,
   reboot,
   regional,
+  schedule,
   status,
   sysctl,
   users,
