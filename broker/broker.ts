@@ -132,8 +132,8 @@ export class Broker {
     return connection.principal !== undefined;
   }
 
-  private mayForward(client: Client, { topic }: PublishPacket): boolean {
+  private mayForward(client: Client, { topic, payload }: PublishPacket): boolean {
     if (client.conn.writableLength > MAX_UNSENT_BYTES) client.conn.destroy();
-    return topic !== SINK && (this.principalOf(client)?.mayRead(topic) ?? false);
+    return topic !== SINK && (this.principalOf(client)?.mayRead(topic, payload) ?? false);
   }
 }

@@ -6,7 +6,7 @@ export interface Principal {
   readonly name: string;
   maySubscribe(filter: string): boolean;
   /** Asked for every message, since rights change while a subscription lasts. */
-  mayRead(topic: string): boolean;
+  mayRead(topic: string, payload: Buffer | string): boolean;
   /** Takes what the client publishes. Nothing that a client publishes reaches another client. */
   receive(topic: string, payload: Buffer, retain: boolean): void;
 }
@@ -34,6 +34,39 @@ export function devicePrincipal(directory: DeviceDirectory, fingerprint: string,
       const parsed = parseTopic(topic);
       if (parsed?.kind !== 'key' || parsed.fingerprint !== fingerprint || parsed.leaf === 'down') return;
       directory.receive(fingerprint, parsed.leaf, payload, address);
+    },
+  };
+}
+
+export interface Login {
+  readonly name: string;
+  /** Set if it is limited to some devices. */
+  readonly mayReach?: (id: string) => boolean;
+  request(fun: string, payload: Buffer, retain: boolean): void;
+}
+
+/** Apart from every fingerprint. */
+export function loginName(name: string): string {
+  return `login:${name}`;
+}
+
+/** A tool may subscribe to anything, `#` included, and gets the public topics and its own responses. */
+export function loginPrincipal({ name, mayReach, request }: Login): Principal {
+  return {
+    name: loginName(name),
+    maySubscribe: () => true,
+    mayRead(topic, payload): boolean {
+      const parsed = parseTopic(topic);
+      if (parsed?.kind === 'minion') return mayReach?.(parsed.id) ?? true;
+      if (parsed?.kind === 'response') return parsed.user === name;
+      if (parsed?.kind !== 'event') return parsed?.kind === 'master-status';
+      if (!mayReach) return true;
+      const { id }: { id?: string } = JSON.parse(payload.toString());
+      return id !== undefined && mayReach(id);
+    },
+    receive(topic, payload, retain): void {
+      const prefix = topics.request('');
+      if (topic.startsWith(prefix)) request(topic.slice(prefix.length), payload, retain);
     },
   };
 }

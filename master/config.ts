@@ -6,6 +6,7 @@ import { type DataPaths, dataPaths } from '../states/config/paths.ts';
 import { type ArgsOf, defaulted, flag, integer, listOf, optional, port, seconds, text } from '../states/params.ts';
 import { stateSettings } from '../states/settings.ts';
 import type { Dict } from '../states/values/value.ts';
+import { mirrorSettings } from './mirror/settings.ts';
 
 const SYSTEM_AND_BOARD_GRAINS = [
   ...['os', 'os_family', 'osarch', 'oscodename', 'osfinger', 'osfullname', 'osmajorrelease', 'osrelease*', 'lsb_*'],
@@ -37,6 +38,7 @@ export const masterSettings = {
   name_url: optional(text, 'A URL with `{serial}` that answers with the name of a new device, before its first run.'),
   grains_url: optional(text, 'A URL with `{id}` or `{serial}` that answers with approved grains for a device.'),
   grains_timeout: defaulted(seconds, 10, 'How long `grains_url` may take.'),
+  ...mirrorSettings,
   log_level: optional(logLevel, 'How much is logged.'),
 };
 

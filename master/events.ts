@@ -1,4 +1,5 @@
 import type { EventEmitter } from 'node:events';
+import type { FleetEvent } from '../protocol/public.ts';
 import type { Device, RunSummary } from './store/devices.ts';
 import type { Run } from './store/jobs.ts';
 
@@ -28,6 +29,8 @@ export type Events = EventEmitter<{
   renamed: [device: Device, from: string];
   halted: [halted: HaltedRollout];
   postponed: [run: Run];
+  /** As it went to `pinch/event/`. */
+  announced: [event: FleetEvent];
   revoked: [login: string];
   finished: [finished: FinishedRun];
 }>;

@@ -14,7 +14,9 @@ import { ObjectFolder } from '../states/files/objects.ts';
 import { Logins } from './access/logins.ts';
 import { Masking } from './access/masking.ts';
 import { PillarValues } from './access/pillar-values.ts';
+import { announceEvents } from './announce.ts';
 import { handleRequest } from './api/api.ts';
+import { MqttApi } from './api/mqtt/mqtt-api.ts';
 import { Bus } from './bus.ts';
 import type { MasterConfig } from './config.ts';
 import { STORE_FILE } from './data-files.ts';
@@ -56,6 +58,7 @@ export class Master {
   readonly links = new Links(this, (peer, type, ask) => answerRequest(this, peer, type, ask));
   readonly logins = new Logins(this);
   readonly masking = new Masking(this);
+  private readonly mqttApi = new MqttApi(this);
   readonly lookups = new Lookups();
   readonly names = new NameService(this);
   readonly view = new View(this);
@@ -82,7 +85,7 @@ export class Master {
         acceptedId: (key) => this.store.devices.acceptedId(key),
         receive: (key, leaf, payload, address) => this.links.receive(key, leaf, payload, address),
       },
-      logIn: async () => undefined,
+      logIn: async (credentials, socket) => this.mqttApi.logIn(credentials, socket.remoteAddress),
       onError,
     });
     this.stops.push(
@@ -125,11 +128,18 @@ export class Master {
     await this.broker.open();
     this.stops.push(() => this.listeners.close());
     this.stops.push(() => this.broker.close(), startUpkeep(this));
+    this.stops.push(() => this.mqttApi.close());
+    announceEvents(this);
     await this.listeners.listen();
     this.bus.open();
     this.stops.push(() => this.bus.close());
     this.bus.publish(topics.masterStatus, STATUS.online, true);
     this.stops.push(this.names.start());
+    const { mirror_url } = this.config.settings;
+    if (mirror_url) {
+      const mirror = new (await import('./mirror/mirror.ts')).Mirror(this, mirror_url);
+      this.stops.push(() => mirror.close());
+    }
     this.view.refreshAll();
     this.stops.push(async () => {
       this.bus.publish(topics.masterStatus, STATUS.offline, true);

@@ -21,6 +21,8 @@ export const LIMITS = {
   smallFile: 64 * KIB,
   /** One answer to a request for files. */
   transfer: 4 * MIB,
+  /** One reply to an MQTT tool. */
+  reply: 8 * MIB,
   /** Lists and mappings inside each other, in a message. */
   nesting: 300,
 } as const;

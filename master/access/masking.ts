@@ -7,14 +7,15 @@ import { runsStates } from '../../states/run/kinds.ts';
 import { type Json, pack, unpack, unpackDict } from '../../states/values/pack.ts';
 import { str } from '../../states/values/print.ts';
 import { type Dict, dict, isDict, truthy, type Value } from '../../states/values/value.ts';
+import { shownGrains } from '../devices/grains.ts';
 import type { Master } from '../master.ts';
 import { objectFolders } from '../sources/folders.ts';
 import { SourceError } from '../sources/sources.ts';
 import type { Job, JobSpec, Run } from '../store/jobs.ts';
 import { type Caller, isOperator, mayReach } from './caller.ts';
-import { namesDeviceFunction } from './permissions.ts';
+import { mayRun } from './permissions.ts';
 import { MASK } from './pillar-values.ts';
-import { keepPublicWords, wordsOf, wordsOfTree } from './public-words.ts';
+import { isOneWord, keepPublicWords, wordsOfTree } from './public-words.ts';
 
 const REMEMBERED_TREES = 8;
 const LONGEST_TEXT = 2000;
@@ -23,6 +24,12 @@ const HARMLESS = /^(?:test\.(?:ping|version)|status\.uptime)$/;
 const SHOWS_PILLAR = /^(?:pillar|config|state|slsutil|cp|defaults|mine|schedule)\./;
 
 type RunRef = Pick<Run, 'jid' | 'key' | 'id'>;
+
+/** A device, and the job in question. */
+interface Subject {
+  readonly key: string;
+  readonly jid?: string | null;
+}
 
 export class Masking {
   private readonly trees = new Map<string, ReadonlySet<string>>();
@@ -50,7 +57,7 @@ export class Masking {
     const fun = this.parts.store.jobs.get(run.jid)?.spec.fun ?? '';
     if (runsStates(fun)) return this.stateRun(run, returned);
     if (this.parts.store.jobs.run(run.jid, run.key)?.outcome === 'held') return this.text(str(returned), run);
-    const isOwn = namesDeviceFunction(caller, fun) && !SHOWS_PILLAR.test(fun);
+    const isOwn = mayRun(caller, fun) && !SHOWS_PILLAR.test(fun);
     return isOwn || HARMLESS.test(fun) ? this.parts.pillarValues.mask(returned) : MASK;
   }
 
@@ -76,12 +83,12 @@ export class Masking {
   }
 
   /** A message, such as why a device is held. With a device, the words of its state files are shown too. */
-  text(text: string, about?: Omit<RunRef, 'jid'> & { readonly jid?: string }): string {
+  text(text: string, about?: Subject): string {
     return this.textMasker(about)(text);
   }
 
   /** Each state's ID, outcome, timing and masked comment. Of its changes, only whether there were any. */
-  stateRun(run: RunRef, returned: Value): Value {
+  private stateRun(run: RunRef, returned: Value): Value {
     const mask = this.textMasker(run);
     if (!isDict(returned))
       return Array.isArray(returned) ? returned.map((each) => mask(str(each))) : mask(str(returned));
@@ -111,12 +118,17 @@ export class Masking {
     return shown;
   }
 
-  private textMasker(about?: Omit<RunRef, 'jid'> & { readonly jid?: string }): (text: string) => string {
+  private textMasker(about?: Subject): (text: string) => string {
+    const { store, pillarValues } = this.parts;
     const words = about && this.wordsFor(about.key, about.jid ?? '');
-    const isPublic = (word: string): boolean => word === about?.id.toLowerCase() || (words?.has(word) ?? false);
-    const isPublicValue = (value: string): boolean => wordsOf(value).length === 1 && isPublic(value);
-    return (text) =>
-      keepPublicWords(this.parts.pillarValues.maskText(text.slice(0, LONGEST_TEXT), isPublicValue), isPublic);
+    let grains: Dict | undefined;
+    const isPublic = (word: string): boolean => {
+      if (words?.has(word) || store.devices.byId(word)?.status === 'accepted') return true;
+      grains ??= about && shownGrains('', store.devices.grains(about.key));
+      return grains?.has(word) ?? false;
+    };
+    // A secret of several words may consist of public ones.
+    return (text) => keepPublicWords(pillarValues.maskText(text.slice(0, LONGEST_TEXT), isOneWord), isPublic);
   }
 
   private wordsFor(key: string, jid: string): ReadonlySet<string> | undefined {

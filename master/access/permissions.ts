@@ -37,7 +37,9 @@ const SLS_NAMES = /^[\w*][\w.,*/ -]*$/;
 const REDIRECTIONS = ['pillar', 'pillar_enc', 'pillarenv', 'saltenv', 'template', 'localconfig'];
 
 /** A glob such as `state.*` does not cover `state.single` and the like, which run what the caller writes. */
-export function namesDeviceFunction({ functions = [] }: Caller, fun: string): boolean {
+export function mayRun(caller: Caller, fun: string): boolean {
+  const { functions = [] } = caller;
+  if (isOperator(caller)) return true;
   if (fun.startsWith('state.') && !TREE_FUNCTIONS.has(fun)) return functions.includes(fun);
   return functions.some((pattern) => globMatch(pattern, fun));
 }
@@ -82,7 +84,7 @@ export function permitMasterCall<Args extends Readonly<Record<string, unknown>>>
 
 function permitDeviceCall(caller: Caller, fun: string, positional: readonly Value[], keywords: Dict): void {
   if (isOperator(caller)) return;
-  if (!namesDeviceFunction(caller, fun)) throw new NotPermitted(caller, `run ${fun}`);
+  if (!mayRun(caller, fun)) throw new NotPermitted(caller, `run ${fun}`);
   const names = TREE_FUNCTIONS.get(fun);
   const given = [...positional.map((value, index) => [names?.[index] ?? 'further', value] as const), ...keywords];
   for (const [key, value] of given) {

@@ -45,8 +45,8 @@ export class PillarValues {
     );
   }
 
-  /** It looks through line breaks. `isPublic` spares a value that is no secret. */
-  maskText(text: string, isPublic?: (value: string) => boolean): string {
+  /** It looks through line breaks. `isSpared` picks values to leave as they are. */
+  maskText(text: string, isSpared?: (value: string) => boolean): string {
     const index = this.indexed();
     const joined = text.replace(/[\r\n]/g, '');
     const lowered = lowerCase(joined);
@@ -54,7 +54,7 @@ export class PillarValues {
     for (const character of text.split('')) {
       const isBreak = character === '\n' || character === '\r';
       for (const spelling of (!isBreak && index.get(lowered.slice(at, at + SHORTEST))) || []) {
-        if (!lowered.startsWith(spelling, at) || isPublic?.(spelling)) continue;
+        if (!lowered.startsWith(spelling, at) || isSpared?.(spelling)) continue;
         hiddenUntil = Math.max(hiddenUntil, at + spelling.length);
       }
       if (at >= hiddenUntil) masked += character;

@@ -6,8 +6,9 @@ import { type Snapshot, type Stores, takeSnapshot } from '../../sources/publish.
 import type { DataPaths } from '../../states/config/paths.ts';
 import { sha256 } from '../../states/files/hash.ts';
 import { ObjectFolder } from '../../states/files/objects.ts';
-import { readObject } from '../../states/files/snapshot.ts';
+import { readObject, snapshotFiles } from '../../states/files/snapshot.ts';
 import { parseRoot } from '../../states/files/tree.ts';
+import { createRegistry } from '../../states/registry.ts';
 import { stateSettings } from '../../states/settings.ts';
 import { type Assignment, PINNED_BY_MASTER } from '../../states/top/assign.ts';
 import { equals } from '../../states/values/compare.ts';
@@ -92,6 +93,15 @@ export class Tasks {
 
   environments({ states }: Snapshot): { readonly name: string; readonly ref?: string }[] {
     return parseRoot(readObject(this.stores.states, states)).map(({ name, ref }) => ({ name, ref }));
+  }
+
+  builtInFunctions(): string[] {
+    return [...createRegistry().functions.keys()];
+  }
+
+  hasCustomFunctions({ states }: Snapshot): boolean {
+    const files = snapshotFiles(this.stores.states, states);
+    return files.environments().some((saltenv) => files.list(saltenv, '_modules').files.length > 0);
   }
 
   private subject(facts: DeviceFacts): Subject {

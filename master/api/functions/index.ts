@@ -1,6 +1,7 @@
 import { describeFunction, optional, text } from '../../../states/params.ts';
 import { defineMasterFunction, type MasterFunction } from '../declare.ts';
 import { enrolFunctions } from './enrol.ts';
+import { eventFunctions } from './events.ts';
 import { fleetFunctions } from './fleet.ts';
 import { grainFunctions } from './grains.ts';
 import { jobFunctions } from './jobs.ts';
@@ -32,6 +33,7 @@ export const masterFunctions: ReadonlyMap<string, MasterFunction> = new Map(
     ...keyFunctions,
     ...manageFunctions,
     ...userFunctions,
+    ...eventFunctions,
   ]
     .sort((a, b) => a.name.localeCompare(b.name))
     .map((each) => [each.name, each]),
