@@ -6,6 +6,7 @@ import { type DataPaths, dataPaths } from '../states/config/paths.ts';
 import { type ArgsOf, defaulted, flag, integer, listOf, optional, port, seconds, text } from '../states/params.ts';
 import { stateSettings } from '../states/settings.ts';
 import type { Dict } from '../states/values/value.ts';
+import { dashboardSettings } from './dashboard/settings.ts';
 import { mirrorSettings } from './mirror/settings.ts';
 
 const SYSTEM_AND_BOARD_GRAINS = [
@@ -39,6 +40,7 @@ export const masterSettings = {
   grains_url: optional(text, 'A URL with `{id}` or `{serial}` that answers with approved grains for a device.'),
   grains_timeout: defaulted(seconds, 10, 'How long `grains_url` may take.'),
   ...mirrorSettings,
+  ...dashboardSettings,
   log_level: optional(logLevel, 'How much is logged.'),
 };
 

@@ -42,7 +42,7 @@ export class MasterIdentity implements MasterKeys {
       throw new PinchError(`it is missing, and no device would trust new keys: ${remedy}`, { file });
     }
     if (stored && !isWhole(stored)) throw new PinchError('it is damaged', { file });
-    if (stored && covers(stored.server, certificateNames(config.settings.public_names))) {
+    if (stored && covers(stored.server, ownNames(config.settings.public_names))) {
       return new MasterIdentity(config, stored);
     }
     const keys = new KeyPair(stored?.seed);
@@ -90,7 +90,7 @@ function isWhole({ seed, chain, authority, server }: Partial<StoredKeys>): boole
 async function certify(config: MasterConfig, keys: KeyPair, chain: KeyChain, kept?: Certificate): Promise<StoredKeys> {
   const { makeAuthority, makeServerCertificate } = await import('../broker/certificates.ts');
   const authority = kept ?? (await makeAuthority());
-  const names = certificateNames(config.settings.public_names);
+  const names = ownNames(config.settings.public_names);
   const server = await makeServerCertificate(authority, names, (key) => vouchForCertificate(keys, chain, key));
   return { seed: keys.seed, chain, authority, server };
 }
@@ -101,7 +101,7 @@ export function publicAddress({ settings }: MasterConfig): string {
   return settings.public_names[0] ?? (listensEverywhere ? hostname() : settings.interface);
 }
 
-function certificateNames(configured: readonly string[]): string[] {
+export function ownNames(configured: readonly string[]): string[] {
   const addresses = Object.values(networkInterfaces()).flatMap((list = []) => list.map(({ address }) => address));
   return [...new Set([...configured, 'localhost', '127.0.0.1', hostname(), `${hostname()}.local`, ...addresses])];
 }

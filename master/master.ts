@@ -19,6 +19,7 @@ import { handleRequest } from './api/api.ts';
 import { MqttApi } from './api/mqtt/mqtt-api.ts';
 import { Bus } from './bus.ts';
 import type { MasterConfig } from './config.ts';
+import { startDashboard } from './dashboard/server.ts';
 import { STORE_FILE } from './data-files.ts';
 import { Links } from './devices/links.ts';
 import { Lookups } from './devices/lookup.ts';
@@ -31,6 +32,7 @@ import { MasterIdentity } from './identity.ts';
 import { DesiredStates } from './jobs/desired.ts';
 import { Runs } from './jobs/runs.ts';
 import { Listeners } from './listeners.ts';
+import { Metrics } from './metrics.ts';
 import { objectFolders } from './sources/folders.ts';
 import { Sources } from './sources/sources.ts';
 import { Store } from './store/store.ts';
@@ -41,6 +43,8 @@ export interface MasterSetup {
   readonly log: Logger;
   /** The script of the worker thread. */
   readonly workerFile: string;
+  /** The dashboard's built files. */
+  readonly pagesFolder: string;
 }
 
 /** Each part takes from here only the others that it names. */
@@ -64,6 +68,8 @@ export class Master {
   readonly view = new View(this);
   readonly runs = new Runs(this);
   readonly desired = new DesiredStates(this);
+  readonly metrics = new Metrics(this);
+  dashboardUrl: string | undefined;
   /** Run in reverse order. */
   private readonly stops: (() => unknown)[] = [];
 
@@ -112,6 +118,7 @@ export class Master {
       master = new Master(setup, await MasterIdentity.load(setup.config));
       master.closeOnStop(api);
       await master.open();
+      if (setup.config.settings.dashboard) await master.serveDashboard(setup.pagesFolder);
     } catch (error) {
       await (master ? master.stop() : api.close());
       throw error;
@@ -145,6 +152,12 @@ export class Master {
       this.bus.publish(topics.masterStatus, STATUS.offline, true);
       await new Promise((resolve) => setTimeout(resolve, 20));
     });
+  }
+
+  private async serveDashboard(pagesFolder: string): Promise<void> {
+    const { url, close } = await startDashboard(this, pagesFolder);
+    this.dashboardUrl = url;
+    this.stops.push(close);
   }
 
   private closeOnStop(server: Server): void {

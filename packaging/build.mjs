@@ -18,3 +18,14 @@ await build({
   banner: { js: '#!/usr/bin/env node' },
   logLevel: 'warning',
 });
+
+await build({
+  entryPoints: ['index.html', 'icon.svg', 'style.css', 'main.ts'].map((name) => `master/dashboard/browser/${name}`),
+  outdir: 'dist/dashboard',
+  bundle: true,
+  format: 'esm',
+  target: 'es2023',
+  loader: { '.html': 'copy', '.svg': 'copy' },
+  minify: !process.env.PINCH_DEBUG_BUILD,
+  logLevel: 'warning',
+});

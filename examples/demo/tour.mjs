@@ -18,4 +18,11 @@ export default async function tour(fleet) {
   await fleet.until('it has converged', async () => !(await fleet.shell('pinch-run fleet.status')).includes('pending'));
   await fleet.show('cat devices/spare/etc/motd devices/spare/etc/kiosk.conf');
   await fleet.show('pinch-run fleet.status');
+
+  const { username, password } = JSON.parse(
+    await fleet.shell('pinch-run user.add demo role=operator --out=json 2>/dev/null'),
+  );
+  fleet.say(
+    `Open the dashboard at ${/http:\S+/.exec(fleet.greeting)} and sign in as ${username}, password ${password}`,
+  );
 }

@@ -57,17 +57,23 @@ export function permitJob(master: Parts, caller: Caller, request: ApiRequest, ta
   throw new PinchError(`no accepted device that the login '${caller.name}' may reach matches '${target.expression}'`);
 }
 
+/** Whether the caller may call a function of the master at all. Its targets may still rule out some arguments. */
+export function mayCall(caller: Caller, { name, readOnly, only }: MasterFunction): boolean {
+  if (only === 'local') return caller.role === 'local';
+  return isOperator(caller) || readOnly || (only !== 'operator' && !!caller.functions?.includes(name));
+}
+
 /** Returns the arguments, with a target among them narrowed to what the caller may reach. */
 export function permitMasterCall<Args extends Readonly<Record<string, unknown>>>(
   master: Parts,
   caller: Caller,
-  { name, readOnly, only, scoped, params }: MasterFunction,
+  declaration: MasterFunction,
   args: Args,
 ): Args {
+  const { name, only, scoped, params } = declaration;
   if (caller.role === 'local') return args;
   if (only === 'local') throw new NotPermitted(caller, `call ${name}, which is for pinch-run on the master alone`);
-  const isGranted = readOnly || (only !== 'operator' && caller.functions?.includes(name));
-  if (!isOperator(caller) && !isGranted) throw new NotPermitted(caller, `call ${name}`);
+  if (!mayCall(caller, declaration)) throw new NotPermitted(caller, `call ${name}`);
   if ('tgt' in params && args.tgt !== undefined) {
     const { tgt, tgt_type = 'glob' } = args as { tgt?: Value; tgt_type?: string };
     const asked = Array.isArray(tgt)

@@ -5,6 +5,8 @@ import { messageOf, PinchError } from '../../states/errors.ts';
 import { NewerFormat } from '../../states/system/record.ts';
 import { MIGRATIONS } from './schema.ts';
 
+const SUSPECT_MS = 60_000;
+
 interface Waiter {
   committed(): void;
   failed?(error: unknown): void;
@@ -15,6 +17,7 @@ export class Database {
   private readonly statements = new Map<string, Sqlite.Statement>();
   private readonly savepoint: (work: () => unknown) => unknown;
   private waiters: Waiter[] = [];
+  private suspectUntil = 0;
 
   constructor(
     file: string,
@@ -83,6 +86,30 @@ export class Database {
     return new Promise((committed, failed) => this.waiters.push({ committed, failed }));
   }
 
+  /** Grows with every row that is written. */
+  revision(): number {
+    return this.get<{ n: number }>('SELECT total_changes() AS n')?.n ?? 0;
+  }
+
+  bytes(): number {
+    return (
+      this.get<{ n: number }>('SELECT page_count * page_size AS n FROM pragma_page_count, pragma_page_size')?.n ?? 0
+    );
+  }
+
+  /** Tries a write that changes nothing. A full disk may still have room for that, so a recent failure counts too. */
+  async isWritable(): Promise<boolean> {
+    if (performance.now() < this.suspectUntil) return false;
+    try {
+      this.transaction(() => this.sqlite.pragma(`user_version = ${MIGRATIONS.length}`));
+      await this.durable();
+      return true;
+    } catch (error) {
+      this.onError(error);
+      return false;
+    }
+  }
+
   close(): void {
     this.waiters = [];
     this.commit();
@@ -114,6 +141,7 @@ export class Database {
 
   private abandon(error: unknown): void {
     const failure = new PinchError(`the master's store cannot be written: ${messageOf(error)}`);
+    this.suspectUntil = performance.now() + SUSPECT_MS;
     this.onError(failure);
     for (const waiter of this.waiters.splice(0)) waiter.failed?.(failure);
   }

@@ -104,6 +104,10 @@ export class JobTable {
     return this.db.all(`${RUN} WHERE jid = ? ORDER BY id`, jid);
   }
 
+  latestRunsOn(key: string, limit: number): Run[] {
+    return this.db.all(`${RUN} WHERE key = ? ORDER BY jid DESC LIMIT ?`, key, limit);
+  }
+
   /** Of one device, or of all; the oldest first. */
   openRuns(key?: string): Run[] {
     const open = `${RUN} INDEXED BY runs_open WHERE state != 'done'`;

@@ -4,7 +4,11 @@ import { existsSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 
 const SHOWN = {
-  demo: ['This is kiosk-cafe, at the harbour museum.', 'url = https://museum.example/kiosk-cafe'],
+  demo: [
+    'This is kiosk-cafe, at the harbour museum.',
+    'url = https://museum.example/kiosk-cafe',
+    'dashboard at http://127.0.0.1:',
+  ],
   roles: ['roof/etc/weather.conf', 'roof/etc/antenna.conf', 'cellar/etc/relay.conf', 'stale_grains:\n        - roles'],
   pillar: ['pillar base: gateway.sls', "pillar reads the grain 'roles'", 'probe:\n    open sesame'],
   reclass: ['waiting for inventory', 'nodes/cam-gate.yml:6', '15 fps to https://depot.example/frames'],

@@ -7,6 +7,8 @@ import { grainFunctions } from './grains.ts';
 import { jobFunctions } from './jobs.ts';
 import { keyFunctions } from './keys.ts';
 import { manageFunctions } from './manage.ts';
+import { metricsFunction } from './metrics.ts';
+import { overviewFunctions } from './overview.ts';
 import { sourceFunctions } from './sources.ts';
 import { userFunctions } from './users.ts';
 
@@ -32,8 +34,10 @@ export const masterFunctions: ReadonlyMap<string, MasterFunction> = new Map(
     ...jobFunctions,
     ...keyFunctions,
     ...manageFunctions,
+    ...overviewFunctions,
     ...userFunctions,
     ...eventFunctions,
+    metricsFunction,
   ]
     .sort((a, b) => a.name.localeCompare(b.name))
     .map((each) => [each.name, each]),

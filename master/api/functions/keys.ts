@@ -1,5 +1,16 @@
 import { PinchError } from '../../../states/errors.ts';
-import { defaulted, flag, type Kind, listOf, required, seconds, text } from '../../../states/params.ts';
+import {
+  defaulted,
+  flag,
+  integer,
+  type Kind,
+  listOf,
+  oneOf,
+  optional,
+  required,
+  seconds,
+  text,
+} from '../../../states/params.ts';
 import { globMatch } from '../../../states/text/glob.ts';
 import { str } from '../../../states/values/print.ts';
 import { dict } from '../../../states/values/value.ts';
@@ -46,14 +57,20 @@ export const keyFunctions: readonly MasterFunction[] = [
   defineMasterFunction({
     name: 'key.list',
     doc: 'Lists keys, with what each device said of itself.',
-    params: { match: defaulted(text, '*', 'Globs for IDs, separated by commas.') },
+    params: {
+      match: defaulted(text, '*', 'Globs for IDs, separated by commas.'),
+      status: optional(oneOf('pending', 'accepted', 'rejected'), 'Only keys with this status.'),
+      count: optional(integer, 'At most so many.'),
+    },
     readOnly: true,
     scoped: true,
     view: 'table',
-    run: ({ match }, { master, caller }) =>
+    run: ({ match, status, count }, { master, caller }) =>
       master.store.devices
         .all()
+        .filter((device) => status === undefined || device.status === status)
         .filter(({ id }) => mayReach(caller, id) && match.split(',').some((pattern) => globMatch(pattern, id)))
+        .slice(0, count)
         .map(({ id, status, key, serial, model, address, wish, hint }) =>
           dict({
             id,
