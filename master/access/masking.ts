@@ -36,7 +36,7 @@ export class Masking {
 
   constructor(private readonly parts: Pick<Master, 'config' | 'store' | 'pillarValues'>) {}
 
-  /** A reply to a request that starts a job. */
+  /** The results and notices of a job. */
   reply(caller: Caller, reply: ApiReply): ApiReply {
     if (isOperator(caller)) return reply;
     if (reply.type === 'notice') return { ...reply, text: this.parts.pillarValues.maskText(reply.text) };
@@ -82,7 +82,12 @@ export class Masking {
     return !caller.targets || mayReach(caller, this.parts.store.devices.byKey(key)?.id ?? id);
   }
 
-  /** A message, such as why a device is held. With a device, the words of its state files are shown too. */
+  /** Why something failed or is held, as this caller may read it. */
+  reason(caller: Caller, reason: string | null, about?: Subject): string | null {
+    return reason === null || isOperator(caller) ? reason : this.text(reason, about);
+  }
+
+  /** A message for anyone. With a device, the words of its state files are shown too. */
   text(text: string, about?: Subject): string {
     return this.textMasker(about)(text);
   }
@@ -120,9 +125,10 @@ export class Masking {
 
   private textMasker(about?: Subject): (text: string) => string {
     const { store, pillarValues } = this.parts;
-    const words = about && this.wordsFor(about.key, about.jid ?? '');
+    let words: ReadonlySet<string> | undefined;
     let grains: Dict | undefined;
     const isPublic = (word: string): boolean => {
+      words ??= about && this.wordsFor(about.key, about.jid ?? '');
       if (words?.has(word) || store.devices.byId(word)?.status === 'accepted') return true;
       grains ??= about && shownGrains('', store.devices.grains(about.key));
       return grains?.has(word) ?? false;

@@ -12,11 +12,12 @@ import { masterFunctions } from './functions/index.ts';
 export async function handleRequest(request: ApiRequest, call: Call): Promise<void> {
   const { master, caller } = call;
   if (!master.logins.isCurrent(caller)) throw new NotPermitted(caller, 'do anything: it has been revoked');
+  // Functions of the master may relay a job's results too.
+  const send = (reply: ApiReply): void => call.send(master.masking.reply(caller, reply));
   try {
-    if (request.tgt === undefined) return await callMasterFunction(request, call);
+    if (request.tgt === undefined) return await callMasterFunction(request, { ...call, send });
     const { tgt, tgt_type = Array.isArray(tgt) ? 'list' : 'glob' } = request;
     const { expression, type } = permitJob(master, caller, request, { expression: tgt, type: tgt_type });
-    const send = (reply: ApiReply): void => call.send(master.masking.reply(caller, reply));
     await requestJob({ ...request, tgt: expression, tgt_type: type }, { ...call, send });
     call.send({ type: 'done', data: null });
   } catch (error) {

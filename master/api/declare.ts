@@ -17,7 +17,7 @@ export interface MasterFunction<P extends Params = Params> {
   readonly rest?: string;
   /** Whether it only looks, and shows no secret to a viewer (see `Masking`). Any login may then call it. */
   readonly readOnly?: boolean;
-  /** `operator` if it shows pillar. `local` if it manages logins, or touches files or runs programs on the master. */
+  /** `operator` if it shows secrets. `local` if it manages logins, or touches files or runs programs on the master. */
   readonly only?: 'operator' | 'local';
   /** Whether it keeps to a login's targets by itself, with `mayReach`. One with a `tgt` or `id` need not. */
   readonly scoped?: boolean;

@@ -22,6 +22,9 @@ test('re-applying, publishing and running code are separate permissions', async 
     expect(await viewer.request(fun, { tgt: '*' })).toMatchObject(DENIED);
   expect(await viewer.request('key.rename', { kwarg: { pairs: [['pi-1', 'mine']] } })).toMatchObject(DENIED);
   expect(await viewer.request('pillar.show_pillar', { arg: ['pi-1'] })).toMatchObject(DENIED);
+  const namer = await addTool(fleet, 'namer', 'functions=key.rename,enrol.config');
+  expect(await namer.request('key.rename', { kwarg: { pairs: [['pi-1', 'b']], dry_run: true } })).toMatchObject(DENIED);
+  expect(await namer.request('enrol.config')).toMatchObject(DENIED);
   for (const fun of ['state.apply', 'state.highstate'])
     expect(await again.request(fun, { tgt: '*' })).toMatchObject(DENIED);
 
@@ -110,6 +113,7 @@ shelf: {grains.present: [value: upper]}
   await fleet.pinch('-I', `password:${later}`, 'pillar.items');
   await fleet.pinch('*', 'state.apply', 'app', 'pillar={password: Given-on-the-line}');
   await fleet.pinch('*', 'state.apply');
+  expect((await viewer.request('fleet.status')).data[0].why).toBe('1 of 6 states failed');
 
   const shown = await runner.request('cmd.run', { tgt: '*', arg: [`echo hello; cat ${fleet.root}/app.conf`] });
   expect(shown.results['pi-1'].return).toMatch(/^hello\n\*\*\*/);
@@ -117,9 +121,10 @@ shelf: {grains.present: [value: upper]}
   await expect.poll(() => viewer.topics.get('pinch/minion/pi-1/grains').grains.shelf, PATIENTLY).toBe('upper');
   expect((await viewer.request('manage.up', { tgt: 'plain:W*', tgt_type: 'grain' })).data).toEqual([]);
 
-  fleet.write('pillar/app.sls', `password: {{ 'Never-compiled-7' | int(base=99) }}\n- Never-compiled-7: [`);
+  fleet.write('pillar/app.sls', `password: {{ raise('Never-compiled-7') }}`);
   await runner.request('state.apply', { tgt: '*' });
   await viewer.events('run_held');
+  expect((await fleet.runJson('fleet.status'))[0].why).toContain('Never-compiled-7');
   await fleet.master.stop('SIGKILL');
   await fleet.master.start();
   const afterwards = await addTool(fleet, 'afterwards');

@@ -24,6 +24,7 @@ export const enrolFunctions: readonly MasterFunction[] = [
       expires: defaulted(seconds, '30d', 'For how long it enrols devices.'),
       address: optional(listOf(text), "Where devices reach the master. By default the first of 'public_names'."),
     },
+    only: 'operator',
     view: 'text',
     run({ names, grains, uses, expires, address }, { master, caller, send }) {
       if (uses < 0) throw new PinchError("'uses' must not be negative");

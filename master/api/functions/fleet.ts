@@ -28,9 +28,11 @@ export const fleetFunctions: readonly MasterFunction[] = [
     params: { ...targetParams, status: optional(listOf(oneOf(...CONDITIONS)), 'Only devices with this status.') },
     readOnly: true,
     view: 'table',
-    async run({ status, ...target }, { master }) {
+    async run({ status, ...target }, { master, caller }) {
       const all = fleetStatus(master, await targeted(master, target));
-      return all.filter(({ condition }) => status?.includes(condition) ?? true).map(row);
+      return all
+        .filter(({ condition }) => status?.includes(condition) ?? true)
+        .map((each) => row({ ...each, reason: master.masking.reason(caller, each.reason, each) }));
     },
   }),
 ];

@@ -46,11 +46,11 @@ export const grainFunctions: readonly MasterFunction[] = [
     name: 'grains.refresh',
     doc: "Asks the master's `grains_url` again. Devices whose pillar changes by it run their publication again.",
     params: targetParams,
-    async run(target, { master }) {
+    async run(target, { master, caller }) {
       const refreshed = (await targeted(master, target)).map(async (device): Promise<[string, Value]> => {
         const failure = await fetchGrains(master, device);
         master.desired.invalidate(device);
-        return [device.id, failure ?? true];
+        return [device.id, master.masking.reason(caller, failure ?? null) ?? true];
       });
       return new Map(await Promise.all(refreshed));
     },

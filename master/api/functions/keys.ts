@@ -14,7 +14,7 @@ import {
 import { globMatch } from '../../../states/text/glob.ts';
 import { str } from '../../../states/values/print.ts';
 import { dict } from '../../../states/values/value.ts';
-import { mayReach } from '../../access/caller.ts';
+import { isOperator, mayReach } from '../../access/caller.ts';
 import { NotPermitted } from '../../access/permissions.ts';
 import { accept, deviceByKey, reject, remove } from '../../devices/keys.ts';
 import { applyRenames, findDevice, planRenames } from '../../devices/names.ts';
@@ -104,7 +104,8 @@ export const keyFunctions: readonly MasterFunction[] = [
       dry_run: defaulted(flag, false, 'Only show the states and pillar keys that would change.'),
       timeout: defaulted(seconds, 3, 'How long a dry run may take. What it has not found by then is left out.'),
     },
-    run({ pairs, dry_run, timeout }, { master }) {
+    run({ pairs, dry_run, timeout }, { master, caller }) {
+      if (dry_run && !isOperator(caller)) throw new NotPermitted(caller, 'preview a rename, which may quote pillar');
       const renames = planRenames(master, pairs);
       if (dry_run) return previewRenames(master, renames, timeout);
       applyRenames(master, renames);
