@@ -36,8 +36,10 @@ export function completionScript({ name, options }: Command, shell: string): str
   local -a config=()
   for ((i = 1; i < COMP_CWORD; i++)); do
     word=\${COMP_WORDS[i]}
-    if [[ $word == = ]]; then continue; fi
-    if [[ $option == -c || $option == --config-dir ]]; then config=(-c "$word"); fi
+    if [[ $word == = && -n $option ]]; then continue; fi
+    # Bash splits a word such as os:Debian into three.
+    if [[ $word == [:=@] ]]; then i=$((i + 1)); continue; fi
+    if [[ $option == -c || $option == --config-dir ]]; then config=(-c "\${word/#\\~/$HOME}"); fi
     if [[ -n $option ]]; then option=; continue; fi
     case $word in
       ${valued.flatMap((option) => option.words).join('|')}) option=$word ;;

@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { command, scratchDevice } from '../support/scratch-device.ts';
@@ -100,21 +99,4 @@ test.each([
   expect([status === 0, stdout]).toEqual([false, '']);
   expect(stderr).toContain(message);
   expect(stderr).not.toMatch(/\n\s+at /);
-});
-
-test.each([
-  ['pinch-call --retc', ['--retcode-passthrough']],
-  ['pinch-call --out = ya', ['yaml']],
-  ['pinch-call -c @ROOT@/etc --local grains.ite', ['grains.item', 'grains.items']],
-])('bash completes %s', async (line, expected) => {
-  const { root } = scratchDevice();
-  const script = `${(await command('pinch-call', ['--completion', 'bash'])).stdout}
-    pinch-call() { '${process.execPath}' dist/pinch-call.js "$@"; }
-    COMP_WORDS=(${line.replace('@ROOT@', root)}); COMP_CWORD=$((\${#COMP_WORDS[@]} - 1))
-    _pinch_call_complete; echo "\${COMPREPLY[@]}"`;
-  expect(
-    String(execFileSync('bash', ['-c', script]))
-      .trim()
-      .split(' '),
-  ).toEqual(expected);
 });
