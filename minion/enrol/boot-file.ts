@@ -22,7 +22,6 @@ export function findBootFile({ settings }: MinionConfig): string | undefined {
 
 /** Copies the file's settings into the config folder, so that the device does not depend on it, and returns its token. */
 export function takeBootFile(file: string, dir: string): string | undefined {
-  if (readFileSync(file).includes(0)) throw new PinchError('it is not plain text: save it as UTF-8', { file });
   const given = readYamlMapping(file);
   let config: MinionConfig;
   try {

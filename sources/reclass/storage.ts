@@ -1,6 +1,7 @@
 // Finds and reads the files of nodes and classes.
 import { PinchError } from '../../states/errors.ts';
 import type { FileServer } from '../../states/files/file-server.ts';
+import { decodeUtf8 } from '../../states/text/utf8.ts';
 import { remembered } from '../cache.ts';
 import { INVENTORY } from '../plan.ts';
 import { type Entity, readEntity } from './entity.ts';
@@ -58,7 +59,7 @@ export class EntityFolder {
     return remembered(this.entities, name, () => {
       const content = this.trees.read(INVENTORY + this.folder, path);
       if (!content) throw new PinchError('the file has gone', { file });
-      return readEntity(name, content.toString(), file);
+      return readEntity(name, decodeUtf8(content, file), file);
     });
   }
 }

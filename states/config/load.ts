@@ -6,6 +6,7 @@ import { lineOf, loadYaml } from '../formats/yaml.ts';
 import { type ArgsOf, flag, listOf, optional, type Param, type Params, readParam, text } from '../params.ts';
 import { didYouMean } from '../suggest.ts';
 import { globMatch } from '../text/glob.ts';
+import { decodeUtf8 } from '../text/utf8.ts';
 import { merge } from '../values/merge.ts';
 import { repr, str } from '../values/print.ts';
 import { type Dict, isDict, type Key, typeName, type Value } from '../values/value.ts';
@@ -52,14 +53,14 @@ export function loadConfig<P extends Params>(
 
 /** A YAML file that holds a mapping. One that is missing or empty is an empty mapping. */
 export function readYamlMapping(file: string): Dict {
-  let source: string;
+  let bytes: Buffer;
   try {
-    source = new TextDecoder().decode(readFileSync(file));
+    bytes = readFileSync(file);
   } catch (error) {
     if (codeOf(error) === 'ENOENT') return new Map();
     throw new PinchError(`cannot be read (${messageOf(error)})`, { file });
   }
-  const data = loadYaml(source, file) ?? new Map();
+  const data = loadYaml(decodeUtf8(bytes, file), file) ?? new Map();
   if (isDict(data)) return data;
   throw new PinchError(`expected lines of the form 'key: value', found a ${typeName(data)}`, { file, line: 1 });
 }

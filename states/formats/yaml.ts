@@ -17,6 +17,7 @@ import { str } from '../values/print.ts';
 import { type Dict, isDict, isKey, type Key, keyFor, type Value } from '../values/value.ts';
 import { Lines } from './yaml-lines.ts';
 import { tightenYaml } from './yaml-loose.ts';
+import { pastingFault } from './yaml-pasted.ts';
 import { readBoolean, readFloat, readInteger, readPlainScalar } from './yaml-scalars.ts';
 
 export interface YamlOptions {
@@ -28,6 +29,7 @@ export const MAX_DEPTH = 100;
 /** How many values the aliases of one document may stand for. Text counts once more for every 32 characters. */
 const MAX_ALIASED_VALUES = 1_000_000;
 const ABSENT = -1;
+const FIRST_ON_LINE = /(?<=^[ -]*)/my;
 
 type NodeEvent = ScalarEvent | SequenceEvent | MappingEvent;
 
@@ -55,9 +57,15 @@ function parse(written: string, file: string, tightened = false): Parsed {
     if (error instanceof RangeError) throw new PinchError('invalid YAML: a value is too long', { file });
     if (!(error instanceof YAMLException)) throw error;
     if (!tightened) return parse(written, file, true);
+    const line = (error.mark?.line ?? 0) + 1;
+    // The parser may notice only on the next line.
+    for (const [index, text] of written.split('\n', line).entries()) {
+      const fault = index >= line - 2 && pastingFault(text);
+      if (fault) throw new PinchError(`invalid YAML: ${fault}`, { file, line: index + 1 });
+    }
     // The few reasons that quote the input are all about tags.
     const reason = /\btag\b/.test(error.reason) ? "a malformed tag (quote a value that starts with '!')" : error.reason;
-    throw new PinchError(`invalid YAML: ${reason}`, { file, line: (error.mark?.line ?? 0) + 1 });
+    throw new PinchError(`invalid YAML: ${reason}`, { file, line });
   }
 }
 
@@ -176,6 +184,7 @@ class Builder {
     const text = this.textOf(event);
     this.built += text.length >> 5;
     if (event.tagStart === ABSENT && event.style !== SCALAR_STYLE.PLAIN) return text;
+    if (event.style === SCALAR_STYLE.PLAIN && text.includes('\u00a0')) this.refuseNoBreakSpace(event);
     switch (tag) {
       case '!':
         return text === '' && event.tagStart !== ABSENT ? text : readPlainScalar(text, this.pyyaml);
@@ -196,6 +205,13 @@ class Builder {
       default:
         return this.refuseTag(tag);
     }
+  }
+
+  /** It would make a key and its value one text, or move a key to another level. */
+  private refuseNoBreakSpace({ valueStart, valueEnd }: ScalarEvent): void {
+    FIRST_ON_LINE.lastIndex = valueStart;
+    const fault = FIRST_ON_LINE.test(this.source) && pastingFault(this.source.slice(valueStart, valueEnd));
+    if (fault) this.fail(fault);
   }
 
   private textOf(event: ScalarEvent): string {
