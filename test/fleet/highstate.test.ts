@@ -4,18 +4,8 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { PATIENTLY, startFleet } from '../support/fleet.ts';
+import { edit, markingTree as tree } from '../support/marks.ts';
 
-const tree = (word: string) => ({
-  'states/top.sls': "base: {'*': [app]}",
-  'states/app.sls': `
-mark:
-  cmd.run:
-    - name: echo ${word} {{ pillar.secret }} >> @ROOT@/ran-{{ grains.id }}
-`,
-  'pillar/top.sls': "base: {'*': [secret]}",
-  'pillar/secret.sls': 'secret: of-{{ grains.id }}',
-});
-const edit = (fleet, word: string) => fleet.write('states/app.sls', tree(word)['states/app.sls']);
 const changed = (states) => Object.values(states).filter(({ changes }) => Object.keys(changes).length > 0).length;
 
 test('the benchmark tree: a dry run changes nothing, a run applies it, a second run changes nothing', async () => {

@@ -38,9 +38,21 @@ function daemon(name: string, configDir: string) {
   return self;
 }
 
-/** `files` go below the root: `states/…`, `pillar/…`. `config` is added to the master's. */
-export async function startFleet({ files = {}, config = 'auto_accept: true' } = {}) {
+/** The config lines by which the master and the devices reach an outside broker. */
+export interface Outside {
+  master: string;
+  minion: string;
+}
+
+/**
+ * `files` go below the root: `states/…`, `pillar/…`. `config` is added to the master's.
+ * With PINCH_TEST_BROKER=mosquitto, devices go through Mosquitto unless `outside` is given, or null.
+ */
+export async function startFleet({ files = {}, config = 'auto_accept: true', outside = undefined as Outside } = {}) {
+  if (outside === undefined && process.env.PINCH_TEST_BROKER === 'mosquitto')
+    outside = await (await import('./fleet-broker.ts')).startFleetBroker();
   const { root, write } = scratchFolder({ 'states/.keep': '', 'pillar/.keep': '', ...files });
+  if (outside) write('master/master.d/outside.conf', outside.master);
   const writeMasterConfig = (port: number) =>
     write(
       'master/master',
@@ -83,7 +95,7 @@ export async function startFleet({ files = {}, config = 'auto_accept: true' } = 
 
   /** `name` is its folder, and the ID that it asks for unless `config` says otherwise. It is not started. */
   function minion(name: string, config = '') {
-    const lines = `master: 127.0.0.1\nmaster_port: ${port}\nmaster_finger: '${finger}'`;
+    const lines = `${outside?.minion ?? `master: 127.0.0.1\nmaster_port: ${port}`}\nmaster_finger: '${finger}'`;
     write(`${name}/minion`, `id: ${name}\nroot_dir: @ROOT@/${name}\n${lines}\n`);
     write(`${name}/minion.d/test.conf`, config);
     const call = on('pinch-call', join(root, name));
@@ -108,7 +120,7 @@ export async function startFleet({ files = {}, config = 'auto_accept: true' } = 
   };
 
   return {
-    ...{ root, write, read, master, port, finger, minion, enrol, untilUp, untilDown },
+    ...{ root, write, read, master, outside, port, finger, minion, enrol, untilUp, untilDown },
     ...{ pinch, key, run, pinchJson: json(pinch, '--static'), keyJson: json(key), runJson },
     /** Waits until a file below the root has this content. */
     untilFile: (path: string, content: string) => expect.poll(() => read(path), PATIENTLY).toBe(content),

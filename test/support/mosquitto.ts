@@ -23,7 +23,7 @@ export function isListening(port: number): Promise<boolean> {
   });
 }
 
-/** `config` follows the `listener` line. It keeps nothing, so a restart forgets every retained message. */
+/** `config` follows the `listener` line. Unless it says otherwise, a restart forgets every retained message. */
 export async function startMosquitto(config = 'allow_anonymous true') {
   const port = await freePort();
   const { root } = scratchFolder({
@@ -38,8 +38,8 @@ export async function startMosquitto(config = 'allow_anonymous true') {
       child = spawn('mosquitto', ['-c', join(root, 'mosquitto.conf')], { env, stdio: 'ignore' });
       await expect.poll(() => isListening(port), PATIENTLY).toBe(true);
     },
-    async stop() {
-      if (child.kill('SIGKILL')) await once(child, 'exit');
+    async stop(signal: NodeJS.Signals = 'SIGKILL') {
+      if (child.kill(signal)) await once(child, 'exit');
     },
   };
   onTestFinished(() => broker.stop());
