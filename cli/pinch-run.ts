@@ -7,11 +7,12 @@ import { EXIT, runCommand } from './command.ts';
 import { enrolSsh, enrolThroughSsh } from './enrol-ssh.ts';
 import { follow } from './follow.ts';
 import { Printer, stateOutputOptions } from './output/printer.ts';
+import { ownFunctions } from './own-functions.ts';
+import type * as Backup from './pinch-backup.ts';
 import type * as TreeCheck from './pinch-tree-check.ts';
 
-const TREE_CHECK_DOC = `Lists what is broken in a tree, or needs something that Pinch lacks. It needs no running master.
-  path: A state tree. Without it, the states and pillar in the master's config.
-  pillar: A pillar tree.`;
+/** What the other functions should not wait for is in bundles of its own: the state language, and SQLite. */
+const load = createRequire(__filename);
 
 runCommand(
   {
@@ -28,6 +29,7 @@ runCommand(
       'pinch-run jobs.list_jobs',
       'pinch-run jobs.lookup_jid 20270102174500123456',
       'pinch-run pillar.explain pi-1 mqtt:host',
+      'pinch-run master.backup /srv/backups',
       'pinch-run tree.check ./states     (needs no master)',
     ],
   },
@@ -44,18 +46,24 @@ runCommand(
       printer.data(await enrolThroughSsh(master, args), 'text');
       return EXIT.ok;
     }
-    if (fun !== 'tree.check') return follow(master, requestFor(fun, args), printer);
-    // It holds the whole state language, which the other functions should not wait for.
-    const { reportTreeProblems }: typeof TreeCheck = createRequire(__filename)('./pinch-tree-check.js');
-    return reportTreeProblems(configDir, args, printer);
+    if (!ownFunctions.some(({ name }) => name === fun)) return follow(master, requestFor(fun, args), printer);
+    if (fun === 'tree.check') {
+      return (load('./pinch-tree-check.js') as typeof TreeCheck).reportTreeProblems(configDir, args, printer);
+    }
+    const { makeBackup, restoreBackup }: typeof Backup = load('./pinch-backup.js');
+    printer.data(fun === 'master.backup' ? makeBackup(master.paths, args) : await restoreBackup(master.paths, args));
+    return EXIT.ok;
   },
 );
 
 async function describeFunctions(master: Daemon, name: string): Promise<Dict> {
-  const local = { 'tree.check': TREE_CHECK_DOC, [enrolSsh.name]: describeFunction(enrolSsh) };
-  const own = Object.entries(local).filter(([fun]) => fun.startsWith(name));
-  const masters = name.startsWith('tree.') ? null : await callMaster(master, 'doc.runners', { name });
-  const docs: Dict = new Map([...(isDict(masters) ? masters : []), ...own]);
+  const own = [...ownFunctions, enrolSsh].filter((each) => each.name.startsWith(name));
+  const isOwn = name.startsWith('tree.') || own.some((each) => each.name === name);
+  const masters = isOwn ? null : await callMaster(master, 'doc.runners', { name });
+  const docs: Dict = new Map([
+    ...(isDict(masters) ? masters : []),
+    ...own.map((each) => [each.name, describeFunction(each)] as const),
+  ]);
   if (docs.size === 0) throw new PinchError(`there is no function '${name}'; pinch-run alone lists them all`);
   return docs;
 }

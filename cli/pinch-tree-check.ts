@@ -13,7 +13,6 @@ import { describeLocation, PinchError } from '../states/errors.ts';
 import type { FileServer } from '../states/files/file-server.ts';
 import { folderFiles } from '../states/files/folders.ts';
 import { parseArguments } from '../states/formats/arguments.ts';
-import { optional, text } from '../states/params.ts';
 import { createRegistry } from '../states/registry.ts';
 import { stateSettings } from '../states/settings.ts';
 import { unpack } from '../states/values/pack.ts';
@@ -21,19 +20,12 @@ import type { Dict } from '../states/values/value.ts';
 import { EXIT } from './command.ts';
 import type { Printer } from './output/printer.ts';
 import { printable } from './output/style.ts';
-
-const declaration = {
-  name: 'tree.check',
-  params: {
-    path: optional(text, 'A state tree.'),
-    pillar: optional(text, 'A pillar tree.'),
-  },
-};
+import { treeCheckFunction } from './own-functions.ts';
 
 /** Returns the exit code. */
 export function reportTreeProblems(configDir: string, words: readonly string[], printer: Printer): number {
   const { positional, keywords } = parseArguments(words);
-  const { path, pillar } = bindCall(declaration, positional, keywords).args;
+  const { path, pillar } = bindCall(treeCheckFunction, positional, keywords).args;
   const { settings, opts } = loadConfig(configDir, 'master', { ...stateSettings, ...sourceSettings }, () => {});
   // Not the master's cache: it may be fetching from git, or belong to another user.
   const cacheDir = mkdtempSync(join(tmpdir(), 'pinch-check-'));

@@ -43,7 +43,7 @@ export function startUpkeep({ store, events, links, view, runs, desired, log }: 
   };
 
   runs.closeUndeliverable();
-  desired.wake();
+  desired.signAgain();
   events.on('online', guarded(notePresence)).on('offline', guarded(notePresence));
   events.on('pending', ({ id, key }) => log.info({ id, key }, 'a device waits to be accepted'));
   events.on('accepted', ({ id, key }) => log.info({ id, key }, 'accepted'));

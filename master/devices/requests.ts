@@ -92,10 +92,9 @@ function answerReady(master: Master, peer: Peer, ready: Ask<'ready'>): Answered 
   return master.store.transaction(() => {
     const device = admit(master, peer, ready);
     const binding = bindingOf(master, device);
-    if (device.status === 'accepted') {
-      master.runs.resume(device, ready.jobs);
-      master.desired.compareWithDevice(device, ready.applied);
-    }
+    if (device.status === 'accepted') master.runs.resume(device, ready.jobs);
+    // A key may be accepted in this very session, and a restored master has forgotten those that enrolled last.
+    if (device.status !== 'deleted') master.desired.compareWithDevice(device, ready.applied);
     return { answer: binding };
   });
 }

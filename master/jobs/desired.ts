@@ -38,6 +38,13 @@ export class DesiredStates {
     store.afterCommit(() => this.wake());
   }
 
+  /** Follows a rotation of the master's key. Each start does so too, in case a crash came in between. */
+  signAgain(): void {
+    const { store, identity } = this.parts;
+    for (const key of store.desired.notSignedBy(identity.current.fingerprint)) store.desired.markStale(key);
+    store.afterCommit(() => this.wake());
+  }
+
   /** Takes up stale devices and due retries. */
   wake(): void {
     if (this.working) return;
@@ -78,6 +85,12 @@ export class DesiredStates {
       this.invalidate(device);
       desired.update(device.key, { jid: null });
     }
+  }
+
+  /** Set if this publication would take the device back. */
+  whyTooOld({ key }: Device, { id, jid }: Publication): string | undefined {
+    const { aheadJid, aheadOf } = this.parts.store.desired.get(key) ?? {};
+    return aheadJid && id <= (aheadOf ?? 0) && jid < aheadJid ? AHEAD : undefined;
   }
 
   /** The newest publication that was released to the device's key, or that is fully released and matches it. */
@@ -166,7 +179,8 @@ export class DesiredStates {
     queued?: Run,
   ): Partial<Desired> {
     const { store, runs, identity } = this.parts;
-    const compiled = isAhead(current, publication) ? heldFor(AHEAD) : made;
+    const tooOld = this.whyTooOld(device, publication);
+    const compiled = tooOld ? heldFor(tooOld) : made;
     const { basis, digest } = compiled;
     // Pillar that differs at every compilation must not cause a run by itself.
     const unchanged = current.publication === publication.id && (current.basis === basis || current.digest === digest);
@@ -199,7 +213,3 @@ export class DesiredStates {
 }
 
 const NOTHING: Partial<Desired> = { publication: null, jid: null, note: null, message: null, retryAt: null };
-
-function isAhead({ aheadJid, aheadOf }: Desired, { id, jid }: Publication): boolean {
-  return aheadJid !== null && id <= (aheadOf ?? 0) && jid < aheadJid;
-}

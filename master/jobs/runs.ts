@@ -94,7 +94,7 @@ export class Runs {
     const spec = (publication ?? store.jobs.get(jid ?? ''))?.spec;
     const snapshot = spec?.snapshot;
     if (!snapshot) return { held: 'no publication has been released to this device' };
-    const failure = publication ? undefined : await fetchGrains(this.parts, device);
+    const failure = publication ? desired.whyTooOld(device, publication) : await fetchGrains(this.parts, device);
     if (failure) return { held: failure };
     const subject = publication ? desired.asReleased(device, publication) : device;
     const reported = grains === undefined ? undefined : grainsText(grains);

@@ -95,6 +95,12 @@ export class DesiredTable {
     return this.db.all('SELECT * FROM desired WHERE stale = 1 LIMIT ?', limit);
   }
 
+  /** The devices whose message another key has signed. */
+  notSignedBy(fingerprint: string): string[] {
+    const rows = this.db.all<{ key: string }>("SELECT key FROM desired WHERE message ->> 'from' != ?", fingerprint);
+    return rows.map(({ key }) => key);
+  }
+
   dueForRetry(now: number): Desired[] {
     return this.db.all('SELECT * FROM desired WHERE retryAt <= ?', now);
   }

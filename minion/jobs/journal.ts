@@ -59,6 +59,12 @@ export class Journal {
     return this.list(CONFIRMED);
   }
 
+  /** Also true of a job that is older than the markers reach, which only a restored master would offer. */
+  mayHaveRun(jid: string): boolean {
+    const markers = this.confirmed();
+    return markers.includes(jid) || (markers.length >= MARKERS_KEPT && markers.every((marker) => jid < marker));
+  }
+
   /** Drops the result, which may hold secrets. */
   confirm({ jid, origin }: Pick<Entry, 'jid' | 'origin'>): void {
     if (!existsSync(this.path(jid, OPEN))) return;

@@ -11,7 +11,7 @@ import type { Worker } from './workers.ts';
 
 type Parts = Pick<
   Minion,
-  'identity' | 'link' | 'grains' | 'files' | 'outbox' | 'publication' | 'executor' | 'reboots' | 'log'
+  'identity' | 'link' | 'grains' | 'files' | 'journal' | 'outbox' | 'publication' | 'executor' | 'reboots' | 'log'
 >;
 type Verdict = Answer<'claim'>['verdict'] | 'postponed';
 
@@ -56,7 +56,7 @@ export class Offers {
   private async attempt(offer: Offer): Promise<Verdict | undefined> {
     const { link, outbox, executor, files, grains, identity, publication } = this.parts;
     const { jid, fun } = offer;
-    if (outbox.hasStarted(jid)) {
+    if (outbox.hasStarted(jid) || (!offer.desired && !offer.readOnly && this.parts.journal.mayHaveRun(jid))) {
       if (!outbox.jids.includes(jid) && !offer.readOnly)
         await link.insist('claim', { jid, nonce: '', id: identity.id, ran: true });
       return 'closed';
