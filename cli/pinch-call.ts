@@ -7,6 +7,7 @@ import { dict } from '../states/values/value.ts';
 import { connectionLost, type Daemon, printNotice, requestFor, send } from './api-client.ts';
 import { EXIT, runCommand, UsageError } from './command.ts';
 import { Printer, stateOutputOptions } from './output/printer.ts';
+import { reportFindings } from './report-findings.ts';
 import { terminalLog } from './terminal-log.ts';
 
 runCommand(
@@ -26,6 +27,7 @@ runCommand(
     },
     examples: [
       'pinch-call state.apply test=True',
+      'pinch-call doctor     (says why this device cannot connect)',
       'pinch-call --local --file-root ./states state.apply nginx',
       'pinch-call --local grains.item os osarch --out=json',
       'pinch-call --local -d pillar.get',
@@ -34,6 +36,7 @@ runCommand(
   async ({ flags, words, configDir, logLevel, warn }) => {
     const [fun, ...args] = [...(flags.grains ? ['grains.items'] : flags.doc ? ['sys.doc'] : []), ...words];
     if (fun === undefined) throw new UsageError('name a function, such as state.apply');
+    if (fun === 'doctor') return reportFindings(configDir, flags);
     const config = loadMinionConfig(configDir, warn);
     const printer = new Printer(flags, config.settings);
     const overrides = { id: flags.id, fileRoot: flags['file-root'], pillarRoot: flags['pillar-root'] };

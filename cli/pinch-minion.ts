@@ -21,11 +21,18 @@ const command = {
     wait: { help: 'If no master is configured yet, wait for one instead of failing' },
     finger: { help: "Print the fingerprint of this device's key" },
     'prepare-image': { help: 'Wipe the key, the name and all pillar, before imaging the card or to enrol afresh' },
+    findings: { help: 'Only print what `pinch-call doctor` finds, as JSON' },
   },
   examples: ['pinch-minion', 'pinch-minion -c /etc/pinch -l debug', 'pinch-minion --prepare-image'],
 };
 
 void runCommand(command, async ({ flags, configDir, logLevel, warn }) => {
+  if (flags.findings) {
+    const { examine } = await import('./doctor.ts');
+    const findings = `${JSON.stringify(await examine(configDir, warn))}\n`;
+    // A minion that does not answer, or a name server, would keep the process waiting.
+    return new Promise<never>(() => process.stdout.write(findings, () => process.exit(0)));
+  }
   if (flags.finger || flags['prepare-image']) {
     const config = loadMinionConfig(configDir, warn);
     print(flags.finger ? ownFingerprint(config) : (await prepareImage(config)).join('\n'));

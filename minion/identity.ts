@@ -83,6 +83,13 @@ export class Identity {
   }
 }
 
+/** The key, if one has been made, and the master that it trusts. It writes nothing. */
+export function peekIdentity(config: MinionConfig): { keys?: KeyPair; master: string } {
+  const pinned = pinnedFingerprint(config);
+  const found = readIdentity(identityFile(config));
+  return { keys: found && new KeyPair(found.seed), master: found?.pinned === pinned ? found.master : pinned };
+}
+
 export function pinnedFingerprint({ settings, dir }: MinionConfig): string {
   const fingerprint = readFingerprint(settings.master_finger ?? '');
   if (fingerprint) return fingerprint;

@@ -144,6 +144,7 @@ export class Minion {
   }
 
   private async answerLocalCall({ fun, arg = [], kwarg = {} }: ApiRequest, { send }: ApiChannel): Promise<void> {
+    if (fun === 'doctor') return send({ type: 'done', data: this.link.status });
     const call = { fun, arg, kwarg };
     this.executor.refuseIfBusy(call);
     const { jid, outcome, retcode, return: returned } = await this.executor.runLocal(call, 'pinch-call');

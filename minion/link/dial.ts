@@ -1,6 +1,7 @@
 // A device's MQTT connection, to the master's own broker or to an outside one.
 import type { TLSSocket } from 'node:tls';
 import { BadMessage, VersionMismatch } from '../../protocol/errors.ts';
+import type { Handshake } from '../../protocol/handshake.ts';
 import type { KeyPair } from '../../protocol/keys.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { deviceCredentials } from '../../protocol/login.ts';
@@ -39,6 +40,14 @@ export async function dial(options: DialOptions): Promise<Connection> {
   const opened = await openStream({ ...options, ...pinnedTo(trusted) });
   const credentials = deviceCredentials(device, opened.socket as TLSSocket);
   return logIn(opened, { ...common, credentials, refusal: KEY_DELETED });
+}
+
+/** Sends the hello once the welcome can come. */
+export function greet({ client, cut }: Connection, { fingerprint }: KeyPair, { hello }: Handshake): void {
+  client.subscribe([topics.key(fingerprint, 'down'), topics.masterStatus], (error) => {
+    if (error) cut('the broker refuses a subscription: see its ACL');
+    else client.publish(topics.key(fingerprint, 'up'), hello);
+  });
 }
 
 /** The certificate is checked against the master's key, with no clock and no authority. */

@@ -16,7 +16,7 @@ import { WrongMaster } from '../../protocol/trust.ts';
 import { messageOf } from '../../states/errors.ts';
 import type { Identity } from '../identity.ts';
 import { type Answered, Conversation, LinkDown } from './conversation.ts';
-import { describeRefusal, dial, KEY_DELETED } from './dial.ts';
+import { describeRefusal, dial, greet, KEY_DELETED } from './dial.ts';
 import type { Route } from './routes.ts';
 
 const LONGEST_SPREAD_MS = 30_000;
@@ -32,6 +32,12 @@ export interface LinkSetup {
   readonly log: Logger;
   /** What to say at the start of a session. */
   ready(): Ask<'ready'>;
+}
+
+export interface LinkStatus {
+  readonly session?: { readonly address: string; readonly status: Binding['status'] };
+  /** Why each address last failed, since there last was a session. */
+  readonly problems: Readonly<Record<string, string>>;
 }
 
 /** One connection and the session on it. They end together. */
@@ -54,8 +60,7 @@ export class Link extends EventEmitter<{ bound: [Binding]; offer: [Offer]; kill:
   private attempt: Attempt | undefined;
   private seenRevision: string | undefined;
   private spreadMs = 0;
-  /** Why each route last failed, since the link was last up. */
-  private readonly problems = new Map<Route, string>();
+  private readonly problems = new Map<string, string>();
 
   constructor(private readonly setup: LinkSetup) {
     super();
@@ -67,13 +72,10 @@ export class Link extends EventEmitter<{ bound: [Binding]; offer: [Offer]; kill:
     return this.attempt?.binding?.status === 'accepted';
   }
 
-  /** The route of the present session, and how the master has bound the key in it. */
-  get session(): { readonly route: Route; readonly binding: Binding } | undefined {
-    return this.attempt?.binding && { route: this.attempt.route, binding: this.attempt.binding };
-  }
-
-  problemWith(route: Route): string | undefined {
-    return this.problems.get(route);
+  get status(): LinkStatus {
+    const { route, binding } = this.attempt ?? {};
+    const session = route && binding && { address: hostAndPort(route.endpoint), status: binding.status };
+    return { session, problems: Object.fromEntries(this.problems) };
   }
 
   async whenUp(): Promise<void> {
@@ -111,7 +113,7 @@ export class Link extends EventEmitter<{ bound: [Binding]; offer: [Offer]; kill:
       const { problem, bound, steady } = await this.connectOnce(route);
       if (bound) turn -= 1;
       if (steady || problem === MASTER_RETURNED) failures = 0;
-      if (!signal.aborted) this.complain(route, problem);
+      if (!signal.aborted) this.complain(hostAndPort(route.endpoint), problem);
       // A whole fleet loses its master in the same instant, and must not come back in one.
       const delay = backoff(failures / routes.length) + (failures === 0 ? Math.random() * this.spreadMs : 0);
       await sleep(delay, undefined, { signal: this.hurry.signal }).catch(() => {
@@ -158,12 +160,8 @@ export class Link extends EventEmitter<{ bound: [Binding]; offer: [Offer]; kill:
     const welcomeTimer = setTimeout(() => connection.cut('the master does not answer'), this.patienceMs);
     const attempt: Attempt = { route, connection, handshake: new Handshake(device, trusted, name), welcomeTimer };
     this.attempt = attempt;
-    const { client } = connection;
-    client.on('message', (topic, payload, { retain }) => this.receive(attempt, topic, payload, retain));
-    client.subscribe([topics.key(device.fingerprint, 'down'), topics.masterStatus], (error) => {
-      if (error) connection.cut('the broker refuses a subscription: see its ACL');
-      else client.publish(topics.key(device.fingerprint, 'up'), attempt.handshake.hello);
-    });
+    connection.client.on('message', (topic, payload, { retain }) => this.receive(attempt, topic, payload, retain));
+    greet(connection, device, attempt.handshake);
     const problem = await connection.closed;
     this.attempt = undefined;
     clearTimeout(welcomeTimer);
@@ -254,10 +252,9 @@ export class Link extends EventEmitter<{ bound: [Binding]; offer: [Offer]; kill:
   }
 
   /** Says each problem once, so that a long outage writes nothing to the card. */
-  private complain(route: Route, problem: string): void {
-    if (problem !== this.problems.get(route))
-      this.setup.log.warn(`no link to ${hostAndPort(route.endpoint)}: ${problem}`);
-    this.problems.set(route, problem);
+  private complain(address: string, problem: string): void {
+    if (problem !== this.problems.get(address)) this.setup.log.warn(`no link to ${address}: ${problem}`);
+    this.problems.set(address, problem);
   }
 }
 
