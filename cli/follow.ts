@@ -60,7 +60,8 @@ class Follower {
         if (reply.type === 'job') this.start(reply);
         else if (reply.type === 'result') this.record(reply.id, reply.outcome, unpack(reply.return));
         else if (reply.type === 'notice') printNotice(reply.text);
-        else if (reply.type === 'item') this.printer.data(unpack(reply.data));
+        else if (reply.type === 'item')
+          this.printer.data(this.printer.forPeople ? reply.text : unpack(reply.data), 'text');
         else this.done = reply;
       }
     } finally {
@@ -73,7 +74,8 @@ class Follower {
     if (this.job && this.job.expected.length + this.job.away.length === 0) {
       throw new PinchError(`no accepted device matches '${this.request.tgt}'`);
     }
-    if (this.done && !this.job) this.printer.data(unpack(this.done.data), this.done.view);
+    const isSilent = this.done?.view === 'text' && this.done.data === null;
+    if (this.done && !this.job && !isSilent) this.printer.data(unpack(this.done.data), this.done.view);
     if (this.options.summary) this.summarise();
     return this.exitCode();
   }

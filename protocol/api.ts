@@ -51,8 +51,8 @@ export type ApiReply =
     }
   /** A remark for the operator, such as a rollout's progress. */
   | { readonly type: 'notice'; readonly text: string }
-  /** One item of a stream that lasts until the client leaves. */
-  | { readonly type: 'item'; readonly data: unknown }
+  /** One item of a stream that lasts until the client leaves. `text` is its form for people. */
+  | { readonly type: 'item'; readonly data: unknown; readonly text: string }
   /** `view` says how a terminal shows the data best; `failed` asks for a non-zero exit. */
   | { readonly type: 'done'; readonly data: unknown; readonly view?: 'table' | 'text'; readonly failed?: boolean }
   | { readonly type: 'error'; readonly message: string };

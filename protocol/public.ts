@@ -24,10 +24,14 @@ export const Transaction = described(
   'Comes back in every reply. A request whose transaction was used before does not run again.',
 );
 
-const { fun, arg: _arg, kwarg: _kwarg, tgt_type, ...delivery } = ApiRequestSchema.entries;
+const { fun, arg: _arg, kwarg: _kwarg, tgt, tgt_type, ...delivery } = ApiRequestSchema.entries;
 
-export const MqttRequest = v.strictObject({
-  ...delivery,
+/** How a job reaches devices. */
+export const Delivery = v.object(delivery);
+
+/** What any request may have. */
+export const MqttCall = v.object({
+  tgt,
   tgt_type,
   expr_form: described(tgt_type, "Salt's older name for tgt_type."),
   fun: v.optional(described(fun, 'If given, it must be the function in the topic.')),
@@ -38,7 +42,8 @@ export const MqttRequest = v.strictObject({
   kwarg: v.optional(Mapping),
   transaction: v.optional(Transaction),
 });
-export type MqttRequest = v.InferOutput<typeof MqttRequest>;
+
+export const MqttRequest = v.object({ ...MqttCall.entries, ...delivery });
 
 const reply = {
   status: v.picklist(['ok', 'error']),
@@ -119,6 +124,9 @@ export const TOPIC_SCHEMAS = {
   result: described(v.object({ ...signed, ...run, commit: v.optional(v.string()) }), 'pinch/minion/<id>/result'),
   moved: described(v.strictObject({ to: Id }), 'pinch/minion/<id>/moved'),
   event: described(FleetEvent, 'pinch/event/<kind>'),
-  request: described(MqttRequest, 'pinch/api/request/<function>'),
+  request: described(
+    MqttRequest,
+    'pinch/api/request/<function>. To a function of the master, further fields are named arguments.',
+  ),
   response: described(MqttResponse, 'pinch/api/response/<user>'),
 };

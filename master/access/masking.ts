@@ -15,7 +15,7 @@ import type { Job, JobSpec, Run } from '../store/jobs.ts';
 import { type Caller, isOperator, mayReach } from './caller.ts';
 import { mayRun } from './permissions.ts';
 import { MASK } from './pillar-values.ts';
-import { isOneWord, keepPublicWords, wordsOfTree } from './public-words.ts';
+import { isJoined, isOneWord, keepPublicWords, wordsOfTree } from './public-words.ts';
 
 const REMEMBERED_TREES = 8;
 const LONGEST_TEXT = 2000;
@@ -133,8 +133,10 @@ export class Masking {
       grains ??= about && shownGrains('', store.devices.grains(about.key));
       return grains?.has(word) ?? false;
     };
+    const isShown = (word: string): boolean =>
+      isPublic(word) || (isJoined(word, isPublic) && pillarValues.maskText(word) !== MASK);
     // A secret of several words may consist of public ones.
-    return (text) => keepPublicWords(pillarValues.maskText(text.slice(0, LONGEST_TEXT), isOneWord), isPublic);
+    return (text) => keepPublicWords(pillarValues.maskText(text.slice(0, LONGEST_TEXT), isOneWord), isShown);
   }
 
   private wordsFor(key: string, jid: string): ReadonlySet<string> | undefined {

@@ -21,6 +21,9 @@ test('an operator drives the fleet with plain JSON, and bad requests get an erro
   const args = await tool.request('test.arg', { tgt: ['pi-1'], arg: ['1', 'n=1', { $int: '2' }], kwarg: { 3: [] } });
   expect(args.results['pi-1'].return).toMatchObject({ args: ['1', { $int: '2' }], kwargs: { n: 1, 3: [] } });
   expect((await tool.request('manage.up', { tgt: '*-2' })).data).toEqual(['pi-2']);
+  const looked = await tool.request('jobs.lookup_jid', { client: 'runner', jid: echo.data.jid });
+  expect(looked.data).toEqual({ 'pi-1': '/tmp', 'pi-2': '/tmp' });
+  expect((await tool.request('grains.grant', { tgt: 'pi-2', arg: ['shelf', 3] })).data).toEqual({ 'pi-2': true });
   expect((await tool.send('manage.up', '')).data).toEqual(['pi-1', 'pi-2']);
   expect((await tool.send('manage.up', '\uFEFF{"tgt":"pi-1"}\r\n')).data).toEqual(['pi-1']);
 
@@ -31,6 +34,9 @@ test('an operator drives the fleet with plain JSON, and bad requests get an erro
     ['test.ping', '{"tgt":"*","args":[]}', "no field 'args'"],
     ['test.ping', '{"tgt":"nobody"}', 'no accepted device'],
     ['test.pong', '{"tgt":"*"}', "no function 'test.pong'"],
+    ['test.ping', '{}', 'needs a "tgt"'],
+    ['manage.up', '{"batch":1}', 'batch'],
+    ['key.master_finger', '{"tgt":"*"}', 'tgt'],
     ['no/such', '{}', 'no function'],
     ['user.add', '{"arg":["another"]}', 'permission denied'],
   ]) {
@@ -103,14 +109,7 @@ test('each event comes once, and every message fits its JSON Schema', async () =
     files: { 'states/top.sls': 'base: {"*": [app]}', 'states/app.sls': 'fine: test.succeed_without_changes' },
   });
   const tool = await addTool(fleet, 'ops', 'role=operator');
-  const tail = startCommand('pinch-run', [
-    '-c',
-    fleet.master.configDir,
-    '--out=json',
-    'state.event',
-    'run_f*',
-    'count=1',
-  ]);
+  const tail = startCommand('pinch-run', ['-c', fleet.master.configDir, 'state.event', 'run_f*', 'count=1']);
   await expect.poll(() => tail.seen.stderr, PATIENTLY).toContain('Waiting');
   const minion = fleet.minion('pi-1');
   minion.launch();
@@ -118,11 +117,14 @@ test('each event comes once, and every message fits its JSON Schema', async () =
   await tool.request('key.accept', { arg: [key] });
   await tool.request('state.apply', { tgt: '*', arg: ['test=True'] });
   await tool.request('state.apply', { tgt: '*' });
-  expect((await tail.ended).stdout).toContain('"run_finished"');
+  expect((await tail.ended).stdout).toMatch(/^pinch\/event\/run_finished\t\{.*"id":"pi-1".*\}\n$/);
 
-  fleet.write('states/app.sls', 'later: {test.nop: [require: [cmd: broken]]}\nbroken: {cmd.run: [name: exit 3]}');
+  fleet.write(
+    'states/app.sls',
+    'later: {test.nop: [require: [cmd: exit 3]]}\nbroken-{{ grains.id }}: {cmd.run: [name: exit 3]}',
+  );
   const { jid } = (await tool.request('state.apply', { tgt: '*' })).data;
-  expect(await tool.events('run_failed')).toMatchObject([{ id: 'pi-1', jid, state_id: 'broken', sls: 'app' }]);
+  expect(await tool.events('run_failed')).toMatchObject([{ id: 'pi-1', jid, state_id: 'broken-pi-1', sls: 'app' }]);
   expect((await tool.events('run_failed'))[0].reason).toContain('exit 3');
 
   fleet.write('pillar/top.sls', 'base: {"*": [broken]}');
@@ -144,7 +146,7 @@ test('each event comes once, and every message fits its JSON Schema', async () =
   const ajv = new Ajv({ validateFormats: false, allowUnionTypes: true });
   const seen = new Set(['request']);
   expect(ajv.validate(schemaFile('request'), { tgt: 'pi-*', arg: ['uptime'], transaction: 't1' })).toBe(true);
-  expect(ajv.validate(schemaFile('request'), { target: 'pi-*' })).toBe(false);
+  expect(ajv.validate(schemaFile('request'), { tgt: 7 })).toBe(false);
   const validators = Object.fromEntries(
     Object.keys(TOPIC_SCHEMAS).map((name) => [name, ajv.compile(schemaFile(name))]),
   );

@@ -12,17 +12,19 @@ export const eventFunctions: readonly MasterFunction[] = [
       tagmatch: defaulted(text, '*', 'A glob for their kind, such as `run_*`, or for their topic.'),
       count: defaulted(integer, -1, 'End after this many.'),
       quiet: defaulted(flag, false, 'Only wait for them.'),
-      pretty: defaulted(flag, false, 'Has no effect: --out chooses the form.'),
+      pretty: defaulted(flag, false, 'Indent the JSON.'),
     },
     only: 'local',
     view: 'text',
-    async run({ tagmatch, count, quiet }, { master, send, signal }) {
+    async run({ tagmatch, count, quiet, pretty }, { master, send, signal }) {
       const announced = on(master.events, 'announced', { signal });
       send({ type: 'notice', text: 'Waiting for events.' });
       let left = count;
       for await (const [event] of announced) {
-        if (![event.kind, topics.event(event.kind)].some((name) => globMatch(tagmatch, name))) continue;
-        if (!quiet) send({ type: 'item', data: event });
+        const topic = topics.event(event.kind);
+        if (!globMatch(tagmatch, event.kind) && !globMatch(tagmatch, topic)) continue;
+        if (!quiet)
+          send({ type: 'item', data: event, text: `${topic}\t${JSON.stringify(event, null, pretty ? 4 : 0)}` });
         if (--left === 0) break;
       }
       return null;

@@ -28,13 +28,12 @@ function groupOf({ condition }: DeviceStatus): Group {
 
 function deviceRow(master: Master, caller: Caller, status: DeviceStatus): DeviceRow {
   const { id, key, jid, condition, reason, online, lastContact, publication, commit } = status;
-  const isMasked = reason !== null && !isOperator(caller);
   return {
     id,
     model: master.store.devices.byKey(key)?.model ?? null,
     group: groupOf(status),
     status: condition,
-    why: isMasked ? master.masking.text(reason, { key, jid }) : reason,
+    why: master.masking.reason(caller, reason, { key, jid }),
     online,
     away_since: online || lastContact === null ? null : timeText(lastContact),
     publication,
