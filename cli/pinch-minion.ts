@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { loadMinionConfig, type MinionConfig, namesMaster } from '../minion/config.ts';
+import { dataDirDespiteFaults, loadMinionConfig, namesMaster } from '../minion/config.ts';
 import { loadDeviceConfig } from '../minion/enrol/first-start.ts';
 import { prepareImage } from '../minion/enrol/prepare-image.ts';
 import { ownFingerprint } from '../minion/identity.ts';
@@ -9,7 +9,6 @@ import { Minion } from '../minion/minion.ts';
 import { Builds } from '../minion/upgrade/builds.ts';
 import { Supervisor } from '../minion/upgrade/supervisor.ts';
 import { WORKER_BUNDLE } from '../protocol/build.ts';
-import { dataPaths } from '../states/config/paths.ts';
 import { messageOf } from '../states/errors.ts';
 import { EXIT, print, runCommand } from './command.ts';
 import { createLogger, serveUntilSignalled } from './daemon.ts';
@@ -39,14 +38,20 @@ void runCommand(command, async ({ flags, configDir, logLevel, warn }) => {
     return EXIT.ok;
   }
   // The build that stays warns of the config, and takes the boot partition's file.
-  const first = orRestore(undefined, () => loadMinionConfig(configDir, () => {}));
+  const first = orRestore(
+    () => dataDirDespiteFaults(configDir),
+    () => loadMinionConfig(configDir, () => {}),
+  );
   const supervisor = new Supervisor(new Builds(first.paths.data, __dirname), warn);
   if (supervisor.handOver()) return EXIT.ok;
   if (!namesMaster(first)) restoreUnproven(first.paths.data, 'its config names no master');
   const config = await loadDeviceConfig(configDir, flags.wait ?? false, warn);
   const log = createLogger(logLevel ?? config.settings.log_level);
   const workers = new ProcessPool(join(__dirname, WORKER_BUNDLE), log);
-  const minion = orRestore(config, () => new Minion({ config, log, workers, restart: () => supervisor.takeOver() }));
+  const minion = orRestore(
+    () => config.paths.data,
+    () => new Minion({ config, log, workers, restart: () => supervisor.takeOver() }),
+  );
   await minion.start();
   return serveUntilSignalled(log, () => {
     minion.stop();
@@ -55,11 +60,11 @@ void runCommand(command, async ({ flags, configDir, logLevel, warn }) => {
 });
 
 /** A run may have broken the minion's own config. Its lifeline is then pulled here, for the next start to report. */
-function orRestore<T>(config: MinionConfig | undefined, step: () => T): T {
+function orRestore<T>(dataDir: () => string, step: () => T): T {
   try {
     return step();
   } catch (error) {
-    restoreUnproven((config?.paths ?? dataPaths('minion', undefined)).data, messageOf(error));
+    restoreUnproven(dataDir(), messageOf(error));
     throw error;
   }
 }

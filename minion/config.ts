@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { sourceSettings } from '../sources/settings.ts';
 import { brokerSettings } from '../states/config/broker.ts';
 import { loadConfig } from '../states/config/load.ts';
@@ -19,6 +19,7 @@ import {
 } from '../states/params.ts';
 import { weeklyWindow } from '../states/schedule/times.ts';
 import { stateSettings } from '../states/settings.ts';
+import { readIfExists } from '../states/system/atomic.ts';
 import type { Dict } from '../states/values/value.ts';
 
 export const minionSettings = {
@@ -80,4 +81,10 @@ export function namesMaster({ settings }: MinionConfig): boolean {
 /** Holds the device's key, and the name that its master bound to it. */
 export function identityFile({ paths }: MinionConfig): string {
   return join(paths.data, 'identity.json');
+}
+
+/** For a config that does not load. A `root_dir` counts if it stands on one line of the main file. */
+export function dataDirDespiteFaults(dir: string): string {
+  const [, rootDir] = /^root_dir: *["']?([^"'\s]+)/m.exec(readIfExists(join(dir, 'minion'))?.toString() ?? '') ?? [];
+  return dataPaths('minion', rootDir && resolve(dir, rootDir)).data;
 }

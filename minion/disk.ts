@@ -15,32 +15,42 @@ interface Mount {
   readonly options: string;
 }
 
-/** Why nothing can be written to a folder, which need not exist yet. */
-export function diskFault(folder: string): 'full' | 'read-only' | undefined {
+const FAULTS = { full: 'is full', 'read-only': 'is read-only', volatile: 'forgets all changes at a reboot' };
+export type DiskFault = keyof typeof FAULTS;
+
+/** Why what the minion writes now would not be there after a reboot. */
+export function diskFault({ paths, settings }: MinionConfig): DiskFault | undefined {
+  const folder = nearestExisting(paths.data);
+  const mount = volatileMountOf(folder, new SystemFiles());
+  // Whoever points `root_dir` at a temporary place means it.
+  const isChosen = settings.root_dir !== undefined && (mount?.point !== '/' || paths.data.startsWith(`${tmpdir()}/`));
+  return writeFault(folder) ?? (mount && !isChosen ? 'volatile' : undefined);
+}
+
+export function describeFault({ paths }: MinionConfig, fault: DiskFault): string {
+  return `the disk that holds ${paths.data} ${FAULTS[fault]}`;
+}
+
+/** Refuses to let a key be made that the next boot would forget. */
+export function checkKeyWillLast(config: MinionConfig): void {
+  if (config.settings.allow_volatile_key || existsSync(identityFile(config)) || diskFault(config) !== 'volatile')
+    return;
+  throw new PinchError(
+    `${describeFault(config, 'volatile')}, so each boot would enrol a new device. ` +
+      "Set 'root_dir' to a folder on a partition that lasts, or turn the overlay off in raspi-config. " +
+      "'allow_volatile_key: true' makes a key anyway",
+  );
+}
+
+function writeFault(folder: string): DiskFault | undefined {
   try {
-    const existing = nearestExisting(folder);
-    accessSync(existing, constants.W_OK);
-    const { bfree, bavail, bsize, blocks, files, ffree } = statfsSync(existing);
+    accessSync(folder, constants.W_OK);
+    const { bfree, bavail, bsize, blocks, files, ffree } = statfsSync(folder);
     const free = (process.getuid?.() === 0 ? bfree : bavail) * bsize;
     return (blocks > 0 && free < LEAST_FREE_BYTES) || (files > 0 && ffree === 0) ? 'full' : undefined;
   } catch (error) {
     return codeOf(error) === 'EROFS' ? 'read-only' : undefined;
   }
-}
-
-/** Refuses to let a key be made that the next boot would forget. For a key that is safe, it returns a warning. */
-export function checkKeyWillLast(config: MinionConfig, system = new SystemFiles()): string | undefined {
-  const { paths, settings } = config;
-  const mount = volatileMountOf(nearestExisting(paths.data), system);
-  // Whoever points `root_dir` at a temporary place means it.
-  const isChosen = settings.root_dir !== undefined && (mount?.point !== '/' || paths.data.startsWith(`${tmpdir()}/`));
-  if (!mount || isChosen || settings.allow_volatile_key) return undefined;
-  const problem = `${paths.data} is on ${mount.point} (${mount.type}), which forgets all changes at a reboot`;
-  const remedy = "Set 'root_dir' to a folder on a partition that lasts, or turn the overlay off in raspi-config";
-  if (existsSync(identityFile(config))) return `${problem}, so results and a new name may be lost. ${remedy}`;
-  throw new PinchError(
-    `${problem}, so each boot would enrol a new device. ${remedy}. 'allow_volatile_key: true' makes a key anyway`,
-  );
 }
 
 /** A container's root is an overlay too, but its upper layer is out of sight and on a disk. */

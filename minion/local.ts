@@ -5,10 +5,13 @@ import { resolve } from 'node:path';
 import { openLocalSources } from '../sources/local.ts';
 import type { Log } from '../states/context.ts';
 import type { JobResult } from '../states/run/job.ts';
+import { runOrFail } from '../states/system/command.ts';
 import { type Dict, dict } from '../states/values/value.ts';
 import { identityFile, type MinionConfig } from './config.ts';
 import { type Call, DeviceJob } from './context.ts';
 import { readIdentity } from './identity.ts';
+
+const REBOOT_YOURSELF = 'A reboot is needed, which a run with --local leaves to you: reboot, then run it again';
 
 /** What the command line says in place of the config. */
 export interface LocalOverrides {
@@ -37,8 +40,12 @@ export function runLocally(config: MinionConfig, overrides: LocalOverrides, call
     pillarFrom: (pillarenv): Dict => sources.pillar(job.context.grains, pillarenv, onError),
     assignedStates: (grains) => sources.assignedStates(grains),
     mine: () => new Map(),
-    // Only a minion can resume the run and notice a reboot loop.
-    requestReboot: (reason) => log.warn(`a reboot is needed: ${reason} (--local does not reboot, so do that yourself)`),
+    requestReboot(reason) {
+      if (call.fun === 'system.reboot') return void runOrFail(['systemctl', 'reboot']);
+      // Only a minion can resume the run and notice a reboot loop.
+      log.warn(`${reason}: ${REBOOT_YOURSELF}`);
+      return REBOOT_YOURSELF;
+    },
     beforeChange: () => {},
   });
   return job.run(call);

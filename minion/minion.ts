@@ -8,7 +8,7 @@ import { listenOnSocket } from '../states/config/socket.ts';
 import { messageOf, PinchError } from '../states/errors.ts';
 import { Clock } from './clock.ts';
 import type { MinionConfig } from './config.ts';
-import { checkKeyWillLast, diskFault } from './disk.ts';
+import { checkKeyWillLast, describeFault, diskFault } from './disk.ts';
 import { settleOnBoard } from './enrol/boards.ts';
 import { Enrolment } from './enrol/enrolment.ts';
 import { GrainsReporter } from './grains/reporter.ts';
@@ -68,8 +68,7 @@ export class Minion {
     this.config = config;
     this.log = log;
     this.workers = workers;
-    const volatile = checkKeyWillLast(config);
-    if (volatile) log.warn(volatile);
+    checkKeyWillLast(config);
     this.identity = new Identity(config, settleOnBoard(config), (message) => log.error(message));
     this.grains = new GrainsReporter(config, this.identity, log);
     this.link = new Link({
@@ -88,9 +87,8 @@ export class Minion {
 
   async start(): Promise<void> {
     const { link, executor, config } = this;
-    const fault = diskFault(config.paths.data);
-    if (fault)
-      this.log.error(`the disk that holds ${config.paths.data} is ${fault}: commands run, but nothing is kept`);
+    const fault = diskFault(config);
+    if (fault) this.log.error(`${describeFault(config, fault)}: commands run, but nothing is kept`);
     await listenOnSocket(this.api, config.paths.socket).catch((error) => {
       if (error instanceof PinchError) throw error;
       this.log.error(`pinch-call cannot reach this minion: ${messageOf(error)}`);

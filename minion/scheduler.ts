@@ -25,10 +25,11 @@ export class Scheduler {
 
   /** Reads the schedule again. If that fails, the jobs stay as they were. */
   refresh(): void {
-    const { config, publication } = this.parts;
+    const { config, outbox, publication } = this.parts;
     if (this.isStopped) return;
     try {
-      const jobs = wholeSchedule(config.opts, unpackDict(publication.read()?.inputs.pillar ?? {}));
+      const pillar = outbox.tolerate(() => publication.read()?.inputs.pillar) ?? {};
+      const jobs = wholeSchedule(config.opts, unpackDict(pillar));
       const isEnabled = truthy(jobs.get('enabled') ?? true);
       jobs.delete('enabled');
       this.keepOnly(isEnabled ? jobs : new Map());

@@ -38,8 +38,8 @@ export interface Host {
   mine(target: string, targetType: string, name: string): Dict;
   /** Asks the master for another name, where there is a master. Returns why not, if it is refused. */
   askForName?(name: string): string | undefined;
-  /** Reboots once the result is safe. Throws if that would be a reboot loop. */
-  requestReboot(reason: string): void;
+  /** Reboots once the result is safe. Throws if that could loop. A host that leaves it to the user says so. */
+  requestReboot(reason: string): string | undefined;
   /** Called before a path is written, replaced or removed, so that the change can be undone. */
   beforeChange(path: string): void;
   readonly observer?: RunObserver;

@@ -36,7 +36,7 @@ export function collectGrains(
 /** What is known without any file, for a device whose grains cannot be read but that must still answer. */
 export function basicGrains(config: MinionConfig, id: string): Dict {
   const grains = coreGrains().set('id', id);
-  const fault = diskFault(config.paths.data);
+  const fault = diskFault(config);
   if (fault) grains.set('disk_fault', fault);
   return grains.set('master', config.opts.get('master') ?? 'salt');
 }

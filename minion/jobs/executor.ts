@@ -11,6 +11,7 @@ import { appliesStates, type Call, runsAlone } from './calls.ts';
 import { type Entry, localJid } from './journal.ts';
 import { bootId, isStillRunning, killWorker, startOf } from './processes.ts';
 import type { OwnPublication } from './publication.ts';
+import { RESUMED } from './reboot.ts';
 import { type ServiceParts, servicesFor } from './services.ts';
 import type { Worker } from './workers.ts';
 
@@ -79,7 +80,7 @@ export class Executor {
   /** Returns nothing if `mayStart` says no by the time that its turn comes. */
   runScheduled(call: Call, origin: string, journaled: boolean, mayStart: () => boolean): Promise<Result | undefined> {
     const start = { jid: localJid(), origin, journaled, quiet: appliesStates(call) };
-    const task = (): Task => ({ ...this.ownTask(call), rebootedFor: this.parts.reboots.recent });
+    const task = (): Task => ({ ...this.ownTask(call), rebootedFor: this.parts.reboots.barred });
     return this.withWorker(call, async (worker) =>
       mayStart() ? this.run(worker, { ...start, task: task() }) : undefined,
     );
@@ -147,7 +148,7 @@ export class Executor {
     await this.withWorker(task, (worker) => {
       // A newer publication may have come meanwhile.
       const now = task.publication === undefined ? task : { ...this.ownTask(task), rebootedFor: task.rebootedFor };
-      return this.run(worker, { jid: localJid(), origin: 'reboot', journaled: true, task: now });
+      return this.run(worker, { jid: localJid(), origin: RESUMED, journaled: true, task: now });
     });
   }
 
@@ -188,6 +189,7 @@ export class Executor {
     // First, so that whoever reads the result can approve or target the grains that it speaks of.
     grains.reportChanges(link);
     const deliver = async (): Promise<void> => (report ? outbox.deliver(result) : undefined);
+    reboots.noteRefused(finished);
     if (reboot && finished.boot === bootId()) reboots.request(finished, reboot, deliver);
     else void deliver();
     if (runsStates(fun)) scheduler.refresh();

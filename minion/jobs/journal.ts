@@ -17,6 +17,8 @@ export interface Entry extends Pick<Result, 'jid' | 'fun' | 'origin'> {
   readonly result?: Result;
   /** It asked for a reboot, after which `resume` runs. */
   readonly reboot?: { readonly reason: string; readonly resume?: Task };
+  /** The reasons for which the job asked for a reboot once too often. */
+  readonly refusedReboots?: readonly string[];
 }
 
 /** A scheduled job's origin is this and its name. */

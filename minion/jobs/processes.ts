@@ -31,8 +31,8 @@ export function killWorker(pid: number): void {
   }
 }
 
-export async function systemctl(...args: string[]): Promise<void> {
-  await promisify(execFile)('systemctl', args, { timeout: SYSTEMCTL_TIMEOUT_MS });
+export async function systemctl(...args: string[]): Promise<string> {
+  return (await promisify(execFile)('systemctl', args, { timeout: SYSTEMCTL_TIMEOUT_MS })).stdout;
 }
 
 function readProc(path: string): string {

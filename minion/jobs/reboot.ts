@@ -17,6 +17,9 @@ const RECEIPT_WAIT_MS = 10_000;
 /** How long after a reboot a schedule may not reboot for the same reason. */
 const RECENT_MS = 900_000;
 
+/** The origin of the run that goes on after a reboot. */
+export const RESUMED = 'reboot';
+
 type Plan = Pick<Entry, 'jid' | 'boot'> & NonNullable<Entry['reboot']>;
 
 export class Reboots {
@@ -24,13 +27,18 @@ export class Reboots {
   /** The plan that led to this boot. */
   private last: Plan | undefined;
   private resume: Task | undefined;
+  private incurable: readonly string[] = [];
 
   constructor(private readonly parts: Parts) {}
 
-  /** The reasons for which the device has just rebooted. */
-  get recent(): readonly string[] {
-    if (!this.last || performance.now() > RECENT_MS) return [];
-    return this.last.resume?.rebootedFor ?? [this.last.reason];
+  /** The reasons for which a schedule may not reboot: those of a moment ago, and those that a reboot did not cure. */
+  get barred(): readonly string[] {
+    const last = performance.now() > RECENT_MS ? undefined : this.last;
+    return [...new Set([...this.incurable, ...(last ? (last.resume?.rebootedFor ?? [last.reason]) : [])])];
+  }
+
+  noteRefused({ origin, refusedReboots = [] }: Entry): void {
+    if (origin === RESUMED) this.incurable = refusedReboots;
   }
 
   /** No run starts that the reboot would cut short. */
@@ -97,7 +105,7 @@ export class Reboots {
       this.cancel();
       const failure = { outcome: 'failed', retcode: 1, return: `ERROR: ${messageOf(error)}` } as const;
       log.error(`cannot reboot: ${messageOf(error)}`);
-      void outbox.deliver({ jid: localJid(), fun: 'system.reboot', origin: 'reboot', ...failure });
+      void outbox.deliver({ jid: localJid(), fun: 'system.reboot', origin: RESUMED, ...failure });
     }
   }
 }

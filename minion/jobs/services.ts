@@ -55,6 +55,6 @@ function statusOf({ builds, clock, reboots, config }: ServiceParts): object {
     build: builds.running ?? 'installed',
     time: now === undefined ? null : new Date(now).toISOString(),
     postponing: reboots.obstacleToRuns() ?? null,
-    disk_fault: diskFault(config.paths.data) ?? null,
+    disk_fault: diskFault(config) ?? null,
   };
 }

@@ -11,9 +11,10 @@ import type { Minion } from '../minion.ts';
 import type { Finished } from '../worker/messages.ts';
 import { type Lifeline, type Restored, UndoLog } from './undo-log.ts';
 
-type Parts = Pick<Minion, 'config' | 'link' | 'outbox' | 'publication' | 'reboots' | 'log'>;
+type Parts = Pick<Minion, 'config' | 'link' | 'outbox' | 'publication' | 'reboots' | 'maintenance' | 'log'>;
 
 const POLL_MS = 500;
+const RETRY_MS = 3000;
 /** A service that was restarted may take a moment to break the network. */
 const LONGEST_SETTLING_SECONDS = 5;
 const OWN_SERVICE = /^pinch-minion(?:\.service)?$/;
@@ -68,9 +69,12 @@ export class Lifelines {
   }
 
   /** A connection from before the change proves nothing: a firewall lets it live, and it needs no DNS. */
-  private reachesAnew(seconds: number): Promise<boolean> {
-    this.parts.link.reconnect('the lifeline needs a fresh connection');
-    return this.parts.link.isUpWithin(seconds);
+  private async reachesAnew(seconds: number): Promise<boolean> {
+    const { link } = this.parts;
+    link.reconnect('the lifeline needs a fresh connection');
+    // The usual backoff could sleep through a network's return.
+    const hurrying = setInterval(() => link.isUp || link.retryNow(), RETRY_MS);
+    return link.isUpWithin(seconds).finally(() => clearInterval(hurrying));
   }
 
   private async undo(undoLog: UndoLog, finished: Finished, cause: string): Promise<Finished> {
@@ -87,6 +91,8 @@ export class Lifelines {
     const isBack = this.reachesAnew(lifeline.seconds ?? 0);
     // What was read at boot may take another boot to be undone.
     const mustReboot = finished.boot !== bootId() && !own && !(await isBack);
+    // A device that is cut off may never learn the time, and must not wait for a window.
+    if (mustReboot) this.parts.maintenance.openFor(Infinity);
     const undone: Finished = {
       ...finished,
       boot: bootId(),

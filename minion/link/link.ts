@@ -127,6 +127,10 @@ export class Link extends EventEmitter<{ bound: [Binding]; offer: [Offer]; kill:
   reconnect(reason: string): void {
     this.attempt?.connection.cut(reason);
     this.attempt = undefined;
+    this.retryNow();
+  }
+
+  retryNow(): void {
     this.hurry.abort();
   }
 

@@ -2,6 +2,7 @@
 import type { Chunk } from '../../states/compile/chunks.ts';
 import type { RunObserver } from '../../states/context.ts';
 import { lifelineOf, servicesWatching } from '../../states/run/lifeline.ts';
+import { truthy } from '../../states/values/value.ts';
 import { type Lifeline, UndoLog } from '../lifeline/undo-log.ts';
 import { askMaster } from './channel.ts';
 import type { Assignment } from './messages.ts';
@@ -30,6 +31,8 @@ export class Changes implements RunObserver {
   }
 
   beforeApply(chunk: Chunk): void {
+    // A stateful command runs to find out whether there is anything to do.
+    if (!truthy(chunk.low.get('stateful'))) this.onChange();
     const [seconds, watchers] = [lifelineOf(chunk), this.watchers.get(chunk)];
     const matters = (seconds ?? this.assignment.task.lifeline ?? watchers) !== undefined;
     if (matters && this.isCovered()) this.extend(seconds, watchers ?? []);

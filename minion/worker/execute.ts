@@ -12,9 +12,10 @@ import { pack, unpack, unpackDict } from '../../states/values/pack.ts';
 import { type Dict, isDict, truthy, type Value } from '../../states/values/value.ts';
 import { configFrom, type MinionConfig } from '../config.ts';
 import { DeviceJob } from '../context.ts';
+import { describeFault, diskFault } from '../disk.ts';
 import { grainsDigest } from '../grains/digest.ts';
 import { objectsDir } from '../jobs/file-cache.ts';
-import { type Entry, Journal } from '../jobs/journal.ts';
+import { type Entry, Journal, SCHEDULE } from '../jobs/journal.ts';
 import { Changes } from './changes.ts';
 import { askMaster, callMinion, send } from './channel.ts';
 import type { Assignment, Finished, Task } from './messages.ts';
@@ -33,6 +34,7 @@ export class Execution {
   private inputs: Inputs | undefined;
   private compiledFor: string | undefined;
   private rebootReason: string | undefined;
+  private readonly refusedReboots: string[] = [];
   private isQuiet: boolean;
   private readonly log = Object.fromEntries(
     (['debug', 'info', 'warn', 'error'] as const).map((level) => [
@@ -70,6 +72,9 @@ export class Execution {
 
   private endQuiet(): void {
     if (!this.isQuiet) return;
+    // The next minion knows nothing of this run, so it could neither report nor undo it.
+    if (!send({ level: 'debug', message: 'a scheduled run begins to make changes' }))
+      throw new InputUnavailable('the minion was restarted during the job');
     this.isQuiet = false;
     this.keep(this.assignment.entry);
   }
@@ -85,11 +90,12 @@ export class Execution {
       });
     }
     const reason = this.rebootReason;
-    if (reason === undefined) return { ...assignment.entry, result };
+    const finished = { ...assignment.entry, result, refusedReboots: this.refusedReboots };
+    if (reason === undefined) return finished;
     const resume = runsStates(fun)
       ? { ...task, inputs: this.inputs, rebootedFor: [...(task.rebootedFor ?? []), reason] }
       : undefined;
-    return { ...assignment.entry, result, reboot: { reason, resume } };
+    return { ...finished, reboot: { reason, resume } };
   }
 
   private outcome(): Omit<Result, 'jid' | 'fun'> {
@@ -147,11 +153,18 @@ export class Execution {
     return answer.inputs;
   }
 
-  private requestReboot(reason: string): void {
-    const earlier = this.task.rebootedFor ?? [];
+  private requestReboot(reason: string): undefined {
+    const { task, config, assignment } = this;
+    const earlier = task.rebootedFor ?? [];
     if (earlier.includes(reason) || earlier.length >= MOST_REBOOTS) {
-      throw new PinchError(`the device has just rebooted for this run, and does not again: ${reason}`);
+      this.refusedReboots.push(reason);
+      throw new PinchError(`the device has already rebooted for '${reason}', and does not again: that would be a loop`);
     }
+    // A reboot that the device cannot remember would be asked for again after each boot.
+    const mayRecur = runsStates(task.fun) || assignment.entry.origin?.startsWith(SCHEDULE);
+    const fault = mayRecur && diskFault(config);
+    if (fault)
+      throw new PinchError(`${describeFault(config, fault)}, so a reboot could loop: use 'pinch TARGET system.reboot'`);
     this.rebootReason ??= reason;
   }
 

@@ -172,5 +172,11 @@ test('system.reboot leaves the later states for after the reboot', async () => {
       .map((state) => state.__id__)
       .sort();
   expect(await ran('test=True')).toEqual(['later', 'new kernel']);
-  expect(await ran()).toEqual(['new kernel']);
+  expect(Object.values(await device.value('state.apply', 'boot'))).toMatchObject([
+    {
+      __id__: 'new kernel',
+      changes: { reboot: 'needed' },
+      comment: expect.stringMatching(/leaves to you.*have not run/),
+    },
+  ]);
 });

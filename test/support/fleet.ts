@@ -11,6 +11,8 @@ function daemon(name: string, configDir: string) {
   let current: ReturnType<typeof startCommand> | undefined;
   const self = {
     configDir,
+    /** The folder of the bundles that it is started from. */
+    build: 'dist',
     get pid() {
       return current?.child.pid;
     },
@@ -24,7 +26,7 @@ function daemon(name: string, configDir: string) {
       return current?.child.exitCode === null && current.child.signalCode === null;
     },
     launch() {
-      current = startCommand(name, ['-c', configDir]);
+      current = startCommand(name, ['-c', configDir], '', self.build);
       return current;
     },
     async stop(signal = 'SIGTERM') {

@@ -18,8 +18,8 @@ export function scratchFolder(files: Record<string, string> = {}) {
   return { root, write };
 }
 
-export function startCommand(name: string, args: string[], input = '') {
-  const child = spawn(process.execPath, [resolve(`dist/${name}.js`), ...args]);
+export function startCommand(name: string, args: string[], input = '', build = 'dist') {
+  const child = spawn(process.execPath, [resolve(build, `${name}.js`), ...args]);
   child.stdin.end(input);
   const seen = { stdout: '', stderr: '' };
   for (const stream of ['stdout', 'stderr']) {

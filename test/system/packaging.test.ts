@@ -2,31 +2,11 @@ import { cpSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { startFleet } from '../support/fleet.ts';
 import { offerPackages } from './support/apt-repository.ts';
-import { type Container, useContainer } from './support/container.ts';
-import { host, until } from './support/host.ts';
-import { changed, inOrder } from './support/states.ts';
-
-const ID = 'kiosk-1';
-
-async function buildDeb(folder: string, version: string): Promise<string> {
-  return host([process.execPath, 'packaging/deb.mjs', '--version', version, '--out', folder]);
-}
-
-/** A master on the host, and the container as its device, with the minion from the .deb. */
-async function enrolled(box: Container, files: Record<string, string> = {}) {
-  const fleet = await startFleet({ files, config: `auto_accept: true\ninterface: ${box.hostAddress}` });
-  await box.copy(await buildDeb(fleet.root, '1.0'), '/tmp/minion.deb');
-  await box.write(
-    '/etc/pinch/minion.d/master.conf',
-    `id: ${ID}\nmaster: ${box.hostAddress}\nmaster_port: ${fleet.port}\nmaster_finger: '${fleet.finger}'\n`,
-  );
-  await box.sh('rm -r /opt/pinch; apt-get install -y /tmp/minion.deb');
-  await fleet.untilUp(ID);
-  const apply = async (...words: string[]) => inOrder((await fleet.pinchJson(ID, 'state.apply', ...words))[ID]);
-  return { ...fleet, apply };
-}
+import { useContainer } from './support/container.ts';
+import { buildDeb, enrolled, ID } from './support/enrolled.ts';
+import { until } from './support/host.ts';
+import { changed } from './support/states.ts';
 
 describe('the minion from the .deb', () => {
   const box = useContainer();
@@ -74,23 +54,6 @@ echo after the restart: cmd.run`,
     await box.sh('apt-get purge -y pinch-minion');
     expect(await minionPid()).toBe('0');
     expect(await box.sh("find /var/lib /var/cache /usr/lib /etc/systemd -path '*pinch*' ! -type d")).toBe('');
-  });
-});
-
-describe('the minion on a failing disk', () => {
-  const box = useContainer();
-
-  test('stays reachable, also after a restart, and names the fault', async () => {
-    await box.sh('mkdir /var/lib/pinch; mount -t tmpfs -o size=1m card /var/lib/pinch');
-    const fleet = await enrolled(box, { 'states/note.sls': '/var/lib/pinch/note: {file.managed: [contents: hello]}' });
-    await box.attempt('cat /dev/zero > /var/lib/pinch/filler');
-    expect(await fleet.apply('note')).toMatchObject([{ result: false, comment: expect.stringContaining('no space') }]);
-    await box.sh('rm /var/lib/pinch/filler; mount -o remount,ro /var/lib/pinch; systemctl stop pinch-minion');
-    await fleet.untilDown(ID);
-    await box.sh('systemctl start pinch-minion');
-    await fleet.untilUp(ID);
-    expect(await fleet.apply('note')).toMatchObject([{ result: false, comment: expect.stringContaining('read-only') }]);
-    expect(await box.sh('ls -A /var/lib/pinch')).toBe('minion');
   });
 });
 

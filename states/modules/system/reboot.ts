@@ -23,9 +23,14 @@ export const reboot: Module = {
           comment: 'The device would reboot',
           changes: dict({ reboot: true }),
           apply() {
-            context.host.requestReboot(name);
+            const declined = context.host.requestReboot(name);
             if (stop) context.job.memo.set('stop', true);
-            return { comment: 'The device will reboot when this run has ended' };
+            return declined
+              ? {
+                  comment: `${declined}${stop ? '. The states after this one have not run' : ''}`,
+                  changes: dict({ reboot: 'needed' }),
+                }
+              : { comment: 'The device will reboot when this run has ended' };
           },
         };
       },
@@ -38,8 +43,7 @@ export const reboot: Module = {
       params: { at_time: defaulted(integer, 0, '0, or the 1 with which Salt trees give a run time to report.') },
       run({ at_time }, context) {
         if (at_time > 1) throw new PinchError(`at_time ${at_time} is not supported: run 'shutdown -r +${at_time}'`);
-        context.host.requestReboot('system.reboot');
-        return true;
+        return context.host.requestReboot('system.reboot') ?? true;
       },
     }),
   ],

@@ -36,7 +36,7 @@ function planBootFile(
   const change = planLines(context, path, edit);
   return planSteps(path, 'up to date', [
     change && { key: 'diff', value: change.diff, run: change.write },
-    change && reboot && { key: 'reboot', value: true, run: () => context.host.requestReboot(context.id) },
+    change && reboot && { key: 'reboot', value: true, run: () => void context.host.requestReboot(context.id) },
   ]);
 }
 
