@@ -6,6 +6,7 @@ import { unpack } from '../states/values/pack.ts';
 import { dict } from '../states/values/value.ts';
 import { connectionLost, type Daemon, printNotice, requestFor, send } from './api-client.ts';
 import { EXIT, runCommand, UsageError } from './command.ts';
+import { tuneForShortJobs } from './engine.ts';
 import { Printer, stateOutputOptions } from './output/printer.ts';
 import { reportFindings } from './report-findings.ts';
 import { terminalLog } from './terminal-log.ts';
@@ -43,6 +44,7 @@ runCommand(
     const local = flags.local || config.settings.file_client === 'local' || overrides.fileRoot || overrides.pillarRoot;
     if (!local && flags.id) throw new UsageError('--id needs --local: a minion has the ID that its master gave it');
 
+    if (local) tuneForShortJobs();
     const log = terminalLog(logLevel ?? config.settings.log_level);
     const result = local
       ? runLocally(config, overrides, { fun, ...parseArguments(args) }, log)

@@ -12,6 +12,7 @@ import { WORKER_BUNDLE } from '../protocol/build.ts';
 import { messageOf } from '../states/errors.ts';
 import { EXIT, print, runCommand } from './command.ts';
 import { createLogger, serveUntilSignalled } from './daemon.ts';
+import { tuneForSmallMemory } from './engine.ts';
 
 const command = {
   name: 'pinch-minion',
@@ -25,6 +26,7 @@ const command = {
   examples: ['pinch-minion', 'pinch-minion -c /etc/pinch -l debug', 'pinch-minion --prepare-image'],
 };
 
+tuneForSmallMemory();
 void runCommand(command, async ({ flags, configDir, logLevel, warn }) => {
   if (flags.findings) {
     const { examine } = await import('./doctor.ts');

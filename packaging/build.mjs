@@ -2,22 +2,33 @@
 import { readdirSync } from 'node:fs';
 import { build } from 'esbuild';
 
-const entryPoints = readdirSync('cli')
-  .filter((name) => name.startsWith('pinch'))
-  .map((name) => `cli/${name}`);
+/** These start for every job on a device, and are large enough for compiling to be much of that. */
+const PRECOMPILED = ['pinch-call.ts', 'pinch-minion-worker.ts'];
 
-await build({
-  entryPoints,
-  outdir: 'dist',
+const isDebug = Boolean(process.env.PINCH_DEBUG_BUILD);
+const options = {
   bundle: true,
   platform: 'node',
   format: 'cjs',
   target: 'node18',
-  minify: !process.env.PINCH_DEBUG_BUILD,
+  minify: !isDebug,
   external: ['better-sqlite3'],
-  banner: { js: '#!/usr/bin/env node' },
+  // It is a copy of Node's own streams, for browsers.
+  alias: { 'readable-stream': 'node:stream' },
   logLevel: 'warning',
-});
+};
+
+async function buildEntry(name) {
+  const entry = { ...options, entryPoints: [`cli/${name}`] };
+  const output = { outfile: `dist/${name.replace(/\.ts$/, '.js')}`, banner: { js: '#!/usr/bin/env node' } };
+  if (isDebug || !PRECOMPILED.includes(name)) return build({ ...entry, ...output });
+  const [{ text }] = (await build({ ...entry, write: false })).outputFiles;
+  const BUNDLE = JSON.stringify(`(function (require, __filename, __dirname) {${text}})`);
+  return build({ ...options, ...output, entryPoints: ['packaging/launcher.ts'], define: { BUNDLE } });
+}
+
+const entries = readdirSync('cli').filter((name) => name.startsWith('pinch'));
+await Promise.all(entries.map(buildEntry));
 
 await build({
   entryPoints: ['index.html', 'icon.svg', 'style.css', 'main.ts'].map((name) => `master/dashboard/browser/${name}`),
@@ -26,6 +37,6 @@ await build({
   format: 'esm',
   target: 'es2023',
   loader: { '.html': 'copy', '.svg': 'copy' },
-  minify: !process.env.PINCH_DEBUG_BUILD,
+  minify: !isDebug,
   logLevel: 'warning',
 });

@@ -103,6 +103,7 @@ export class Executor {
       entry,
       journaled,
       quiet,
+      debug: this.parts.log.isLevelEnabled('debug'),
       grainsDigest: start.compiledFor,
       config: { dir: config.dir, opts: pack(config.opts) },
     };

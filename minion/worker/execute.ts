@@ -39,7 +39,7 @@ export class Execution {
   private readonly log = Object.fromEntries(
     (['debug', 'info', 'warn', 'error'] as const).map((level) => [
       level,
-      (message: string) => send({ level: this.isQuiet ? 'debug' : level, message }),
+      (message: string) => this.tell(this.isQuiet ? 'debug' : level, message),
     ]),
   ) as unknown as Log;
 
@@ -60,6 +60,10 @@ export class Execution {
     if (finished.result.states?.changed) this.isQuiet = false;
     if (!this.isQuiet) this.keep(finished);
     return finished;
+  }
+
+  private tell(level: keyof Log, message: string): void {
+    if (level !== 'debug' || this.assignment.debug) send({ level, message });
   }
 
   private keep(entry: Entry): void {

@@ -25,6 +25,8 @@ export interface Assignment {
   readonly journaled: boolean;
   /** It writes and logs nothing unless it changes something. */
   readonly quiet?: boolean;
+  /** Whether the minion wants debug messages. There is one for every state, and each wakes it. */
+  readonly debug: boolean;
   /** The digest of the grains that the inputs were compiled for, if they are to be compiled again for others. */
   readonly grainsDigest?: string;
   readonly config: { readonly dir: string; readonly opts: Json };
