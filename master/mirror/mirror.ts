@@ -12,6 +12,8 @@ type Parts = Pick<Master, 'config' | 'store' | 'links' | 'events' | 'log'>;
 const TICK_MS = 1000;
 /** Some changes, such as a new publication, come with no event. */
 const REFRESH_EVERY_TICKS = 10;
+/** In a large fleet, a refresh is followed by a rest of this many times its duration. */
+const REST = 20;
 const MOST_WAITING_EVENTS = 1000;
 
 export class Mirror {
@@ -22,6 +24,7 @@ export class Mirror {
   private readonly retained = new Map<string, string>();
   private readonly waiting: FleetEvent[] = [];
   private ticksLeft = 0;
+  private restUntil = 0;
   private lastComplaint = '';
 
   constructor(
@@ -33,7 +36,7 @@ export class Mirror {
     this.client = connect(url, {
       username: settings.mirror_username,
       password: settings.mirror_password,
-      ca: readAuthority(settings.mirror_cafile),
+      ca: readAuthority(settings.mirror_ca_file),
       will: { topic: this.topics.status, payload: Buffer.from(STATUS.offline), retain: true, qos: 1 },
       reconnectPeriod: 2000,
       reconnectOnConnackError: true,
@@ -80,10 +83,12 @@ export class Mirror {
   }
 
   private tick(): void {
-    if (!this.client.connected || --this.ticksLeft > 0) return;
+    const started = performance.now();
+    if (!this.client.connected || --this.ticksLeft > 0 || started < this.restUntil) return;
     this.ticksLeft = REFRESH_EVERY_TICKS;
     const { client, retained } = this;
     const wanted = retainedMessages(this.parts, this.topics);
+    this.restUntil = started + REST * (performance.now() - started);
     for (const topic of retained.keys()) {
       if (!wanted.has(topic) && retained.delete(topic)) client.publish(topic, '', { retain: true });
     }
@@ -105,6 +110,6 @@ function readAuthority(file: string | undefined): Buffer | undefined {
   try {
     return file === undefined ? undefined : readFileSync(file);
   } catch (error) {
-    throw new PinchError(`'mirror_cafile' cannot be read: ${messageOf(error)}`);
+    throw new PinchError(`'mirror_ca_file' cannot be read: ${messageOf(error)}`);
   }
 }

@@ -14,7 +14,7 @@ export const mirrorSettings = {
   mirror_url: optional(url, 'A broker of your own, to which status and events are copied.'),
   mirror_username: optional(text, 'The login there.'),
   mirror_password: optional(text, 'Its password.'),
-  mirror_cafile: optional(text, "The authority that signed that broker's certificate, if it is not a public one."),
+  mirror_ca_file: optional(text, "The authority that signed that broker's certificate, if it is not a public one."),
   mirror_prefix: defaulted(prefix, 'pinch', 'How the copied topics start. Each master on a broker needs its own.'),
   mirror_discovery: defaulted(
     oneOf('none', 'fleet', 'devices'),

@@ -4,6 +4,7 @@ import { Ajv } from 'ajv';
 import { expect, test } from 'vitest';
 import { TOPIC_SCHEMAS } from '../../protocol/public.ts';
 import { PATIENTLY, startFleet } from '../support/fleet.ts';
+import { startFleetBroker } from '../support/fleet-broker.ts';
 import { addTool, connectTool } from '../support/mqtt-tool.ts';
 import { startCommand } from '../support/scratch-device.ts';
 
@@ -55,7 +56,8 @@ test('an operator drives the fleet with plain JSON, and bad requests get an erro
 });
 
 test('a transaction runs once, also when it is repeated at once or after the master was killed', async () => {
-  const fleet = await startFleet();
+  // Tools use the master's own broker, wherever the devices are.
+  const fleet = await startFleet({ outside: await startFleetBroker() });
   await fleet.enrol('pi-1');
   const tool = await addTool(fleet, 'ops', 'role=operator');
   const fields = { tgt: 'pi-1', arg: [`echo once >> ${fleet.root}/count`], transaction: 'same' };

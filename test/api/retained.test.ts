@@ -1,7 +1,10 @@
+import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { PATIENTLY, startFleet } from '../support/fleet.ts';
+import { someCertificate } from '../support/fleet-broker.ts';
 import { startMosquitto } from '../support/mosquitto.ts';
 import { addTool, connectTool, watchBroker } from '../support/mqtt-tool.ts';
+import { scratchFolder } from '../support/scratch-device.ts';
 
 const TREE = { 'states/top.sls': 'base: {"*": [app]}', 'states/app.sls': 'fine: test.succeed_without_changes' };
 
@@ -48,10 +51,16 @@ test('a rename migrates the retained topics, and deleting a key clears them', as
 });
 
 test('the mirror keeps status, events and discovery on another broker', async () => {
-  const broker = await startMosquitto();
-  const mirror = `auto_accept: true\nmirror_url: ${broker.url}\n`;
+  const { ca, cert, key: tlsKey } = await someCertificate();
+  const { root } = scratchFolder({ ca, cert, tlsKey, passwords: 'home:sweet-home\n' });
+  execFileSync('mosquitto_passwd', ['-U', `${root}/passwords`]);
+  const broker = await startMosquitto(`certfile ${root}/cert\nkeyfile ${root}/tlsKey\npassword_file ${root}/passwords`);
+  const url = `mqtts://127.0.0.1:${broker.port}`;
+  const watch = () => watchBroker(url, { ca, username: 'home', password: 'sweet-home' });
+  const login = `mirror_username: home\nmirror_password: sweet-home\nmirror_ca_file: ${root}/ca`;
+  const mirror = `auto_accept: true\nmirror_url: ${url}\n${login}\n`;
   const fleet = await startFleet({ files: TREE, config: `${mirror}mirror_discovery: devices` });
-  let home = await watchBroker(broker.url);
+  let home = await watch();
   const until = (topic: string) => expect.poll(() => home.topics.get(topic), PATIENTLY);
   await until('pinch/master/status').toEqual({ state: 'online' });
   await fleet.enrol('pi-1');
@@ -76,7 +85,7 @@ test('the mirror keeps status, events and discovery on another broker', async ()
 
   await broker.stop();
   await broker.start();
-  home = await watchBroker(broker.url);
+  home = await watch();
   await until(discovery).toMatchObject({ device: { name: 'hall' } });
 
   await fleet.master.stop('SIGKILL');
