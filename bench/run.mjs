@@ -10,6 +10,7 @@ const SECTIONS = {
   scale: 'one master with many simulated devices',
   wide: 'large trees and pillar, and the start of every command',
   store: "the master's functions on a store with a million results",
+  dashboard: 'the dashboard in Chromium, and the metrics, with 10,000 devices',
   git: 'snapshots of a repository with many branches',
   inventory: 'a reclass inventory',
   system: 'packages and services in a container; needs root, and runs only when named',
