@@ -10,6 +10,7 @@ export const FUNCTIONS = [
   'device.show',
   'fleet.overview',
   'key.accept',
+  'key.grains',
   'key.list',
   'key.rename',
   'publication.list',

@@ -10,6 +10,10 @@ config:
   file.managed:
     - name: {{ opts['root_dir'] }}/app.conf
     - contents: "${MARKUP}"
+site:
+  file.recurse:
+    - name: {{ opts['root_dir'] }}/site
+    - source: salt://site
 {% if grains['id'] == 'pi-2' %}
 check:
   test.configurable_test_state:
@@ -17,7 +21,9 @@ check:
     - changes: False
     - comment: "${MARKUP}"
 {% endif %}`,
+  'states/site/index.txt': 'after\n',
   'pi-2/app.conf': 'plain\n',
+  'pi-2/site/index.txt': 'before\n',
 };
 
 let browser;
@@ -73,7 +79,8 @@ test('the fleet is live, filters, and leads by keyboard to a diff', async () => 
   await until(textOf(page, '.grains')).toContain(`note${MARKUP}`);
   await page.getByRole('link', { name: 'See the run' }).press('Enter');
   await until(() => page.locator('.added').allTextContents()).toContain(`+${MARKUP}\n`);
-  expect(await page.locator('.removed').allTextContents()).toContain('-plain\n');
+  expect(await page.locator('.removed').allTextContents()).toEqual(['-plain\n', '-before\n']);
+  expect(await page.locator('summary strong').allTextContents()).toEqual(['check', 'config', 'site']);
   expect(await page.locator('main img').count()).toBe(0);
 
   await fleet.run('user.revoke', 'olga');
@@ -84,7 +91,7 @@ test('the fleet is live, filters, and leads by keyboard to a diff', async () => 
 test('on a phone, an operator names, accepts and renames a device, and a viewer cannot', async () => {
   const fleet = await startDashboard({ config: '' });
   const phone = { viewport: { width: 360, height: 740 }, colorScheme: 'dark' };
-  fleet.minion('fresh').launch();
+  fleet.minion('fresh', 'grains: {roles: [vault]}').launch();
   const viewer = await openAs(browser, fleet.url, await fleet.addLogin('vic'), phone);
   await viewer.getByRole('link', { name: '1 device waits to be accepted' }).click();
   await until(rowsOf(viewer)).toEqual(['fresh']);
@@ -92,9 +99,13 @@ test('on a phone, an operator names, accepts and renames a device, and a viewer 
 
   const page = await openAs(browser, fleet.url, await fleet.addLogin('olga', 'role=operator'), phone);
   await page.getByRole('link', { name: 'Keys' }).click();
-  await page.getByRole('button', { name: 'Accept fresh' }).click();
+  await page.getByRole('button', { name: 'Rename fresh' }).click();
+  await page.keyboard.type('spare\n');
+  await page.getByRole('button', { name: 'Accept spare' }).click();
   await page.keyboard.type('not a name\n');
   await until(textOf(page, 'dialog')).toContain('is not a valid hostname');
+  await page.getByText('Its grains').click();
+  await until(textOf(page, 'dialog')).toContain('rolesvault');
   await page.getByRole('dialog').getByLabel('Name').fill('kiosk-hall');
   await page.keyboard.press('Enter');
   await page.getByText('No keys are waiting').waitFor();

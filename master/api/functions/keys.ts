@@ -16,6 +16,7 @@ import { str } from '../../../states/values/print.ts';
 import { dict } from '../../../states/values/value.ts';
 import { isOperator, mayReach } from '../../access/caller.ts';
 import { NotPermitted } from '../../access/permissions.ts';
+import { reportedGrains } from '../../devices/grains.ts';
 import { accept, deviceByKey, reject, remove } from '../../devices/keys.ts';
 import { applyRenames, findDevice, planRenames } from '../../devices/names.ts';
 import { previewRenames } from '../../devices/rename-preview.ts';
@@ -84,6 +85,16 @@ export const keyFunctions: readonly MasterFunction[] = [
             online: master.links.isOnline(key),
           }),
         ),
+  }),
+  defineMasterFunction({
+    name: 'key.grains',
+    doc: 'Gives the grains that a key shows, which accepting it would approve.',
+    params: { fingerprint: required(text, 'The key.') },
+    only: 'operator',
+    run({ fingerprint }, { master }) {
+      const { id, key } = deviceByKey(master, fingerprint);
+      return reportedGrains(id, master.store.devices.grains(key));
+    },
   }),
   keyAction('key.accept', 'Accepts keys, and approves the grains that they show.', 'accepted', accept),
   keyAction('key.reject', 'Rejects keys. They stay listed, and can be accepted later.', 'rejected', reject),

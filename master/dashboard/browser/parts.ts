@@ -72,7 +72,7 @@ export function bar(shares: readonly (readonly [tone: string, size: number])[]):
 }
 
 export function table(name: string, columns: readonly string[], rows: readonly (readonly Child[])[]): HTMLElement {
-  const head = columns.map((column) => h('th', { scope: 'col' }, column));
+  const head = columns.map((column) => h('th', { scope: 'col', 'data-column': column }, column));
   const cells = (row: readonly Child[]): Child => row.map((cell, at) => h('td', { 'data-column': columns[at] }, cell));
   const body = rows.map((row) => h('tr', {}, cells(row)));
   return h('table', { 'aria-label': name }, h('thead', {}, h('tr', {}, head)), h('tbody', {}, body));

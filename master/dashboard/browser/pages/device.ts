@@ -1,43 +1,19 @@
 // One device: where it stands, its runs, the names it had and its grains.
 import type { DeviceDetail, RunRow } from '../../shapes.ts';
 import { call } from '../client.ts';
+import { askToRename, grainRows, presence, publicationOf } from '../device-parts.ts';
 import { type Child, h, Region } from '../dom.ts';
 import { addressOf, type Page, type Place } from '../page.ts';
-import {
-  ago,
-  badge,
-  capitalised,
-  card,
-  empty,
-  facts,
-  field,
-  heading,
-  isMapping,
-  muted,
-  openDialog,
-  table,
-  textInput,
-} from '../parts.ts';
-import { presence, publicationOf } from './fleet.ts';
+import { ago, badge, capitalised, card, empty, facts, heading, muted, table, textInput } from '../parts.ts';
 
 const RUNS_AT_A_TIME = 10;
-
-function askToRename(id: string): void {
-  const name = textInput({ value: id, required: true });
-  const warning = h('p', { class: 'muted' }, 'It takes the states and pillar of its new name, also if it is away now.');
-  openDialog(`Rename ${id}`, [field('New name', name), warning], 'Rename', async () => {
-    const to = name.value.trim();
-    await call('key.rename', { pairs: [[id, to]] });
-    location.replace(addressOf('device', to));
-  });
-  name.select();
-}
 
 function summary(
   { id, jid, group, status, why }: Pick<DeviceDetail, 'id' | 'jid' | 'group' | 'status' | 'why'>,
   mayRename: boolean,
 ): Child {
-  const rename = mayRename && h('button', { id: 'rename', click: () => askToRename(id) }, 'Rename');
+  const follow = (to: string): void => location.replace(addressOf('device', to));
+  const rename = mayRename && h('button', { id: 'rename', click: () => askToRename(id, follow) }, 'Rename');
   const link = jid && group === 'failed' && h('a', { id: 'cause', href: addressOf('run', id, jid) }, 'See the run');
   return [
     heading(id, badge(status, group), rename),
@@ -65,13 +41,6 @@ function runCells(id: string, { jid, fun, dry_run, publication, outcome, user, t
   const link = h('a', { id: `run-${jid}`, class: 'name', href: addressOf('run', id, jid) }, fun);
   const kind = dry_run ? 'Dry run' : publication !== null && `Publication #${publication}`;
   return [[link, kind && h('small', {}, kind)], badge(outcome), user, ago(time)];
-}
-
-/** Each by the path that a `G@` target would give it. */
-function flatten(value: unknown, path: readonly string[] = []): [string, string][] {
-  if (isMapping(value)) return Object.entries(value).flatMap(([name, inner]) => flatten(inner, [...path, name]));
-  const items = [value].flat().map((item) => (typeof item === 'string' ? item : JSON.stringify(item)));
-  return [[path.join(':'), items.join(', ')]];
 }
 
 export function devicePage({ path: [given = ''], session, refresh }: Place): Page {
@@ -123,7 +92,7 @@ export function devicePage({ path: [given = ''], session, refresh }: Place): Pag
       top.show({ id: device.id, jid, group, status, why });
       details.show(device);
       runs.show(device.runs);
-      allGrains = flatten(device.grains).sort(([a], [b]) => a.localeCompare(b));
+      allGrains = grainRows(device.grains);
       showGrains();
     },
   };

@@ -1,43 +1,22 @@
 // The fleet at a glance. The master filters and pages, so the browser never holds more than one page of devices.
-import { type DeviceRow, GROUPS, type Overview } from '../../shapes.ts';
+import type { DeviceRow, Overview } from '../../shapes.ts';
 import { call } from '../client.ts';
+import { presence, publicationOf } from '../device-parts.ts';
 import { type Child, h, Region } from '../dom.ts';
 import { addressOf, type Page, type Place } from '../page.ts';
-import {
-  ago,
-  badge,
-  bar,
-  capitalised,
-  count,
-  empty,
-  field,
-  heading,
-  muted,
-  plural,
-  table,
-  textInput,
-} from '../parts.ts';
+import { badge, bar, capitalised, count, empty, field, heading, muted, plural, table, textInput } from '../parts.ts';
 
 const PAGE_SIZE = 50;
-const TILES = ['all', 'converged', 'pending', 'failed', 'held', 'unassigned', 'away'] as const;
+const STATUSES = ['converged', 'pending', 'failed', 'held', 'unassigned'] as const;
+const TILES = ['all', ...STATUSES, 'away'] as const;
 type Tile = (typeof TILES)[number];
-
-export function presence({ online, away_since }: DeviceRow): Child {
-  if (online) return h('span', { class: 'presence online' }, 'Online');
-  return h('span', { class: 'presence' }, 'Away', away_since && [', left ', ago(away_since)]);
-}
-
-export function publicationOf({ publication, commit }: DeviceRow): Child {
-  if (publication === null) return null;
-  return [`#${publication}`, commit && [' ', muted(h('code', {}, commit.slice(0, 7)))]];
-}
 
 function deviceCells(device: DeviceRow): Child[] {
   const { id, model, status, group, why } = device;
   return [
     [h('a', { id: `device-${id}`, class: 'name', href: addressOf('device', id) }, id), model && h('small', {}, model)],
     badge(status, group),
-    why && h('span', { class: 'why', title: why }, capitalised(why)),
+    why && h('span', { class: 'why', title: why }, why === 'away' ? 'Runs when it returns' : capitalised(why)),
     publicationOf(device),
     presence(device),
   ];
@@ -66,7 +45,7 @@ export function fleetPage({ query, refresh }: Place): Page {
         h('strong', { class: counts[name] === 0 && 'muted' }, count(counts[name])),
       );
     const shown = TILES.filter((name) => name !== 'unassigned' || counts[name] > 0 || name === only);
-    const shares = GROUPS.toReversed().map((group) => [group, counts[group]] as const);
+    const shares = STATUSES.map((group) => [group, counts[group]] as const);
     return [h('div', { class: 'tiles', role: 'group', 'aria-label': 'Status' }, shown.map(tile)), bar(shares)];
   });
 

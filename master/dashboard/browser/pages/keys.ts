@@ -1,8 +1,9 @@
 // The keys that wait to be accepted.
-import { call } from '../client.ts';
-import { type Child, h, Region } from '../dom.ts';
+import { call, explain } from '../client.ts';
+import { askToRename, grainRows } from '../device-parts.ts';
+import { type Child, fill, h, Region } from '../dom.ts';
 import type { Page, Place } from '../page.ts';
-import { empty, facts, field, heading, openDialog, table, textInput } from '../parts.ts';
+import { capitalised, empty, facts, field, heading, openDialog, table, textInput } from '../parts.ts';
 
 const MOST_SHOWN = 100;
 
@@ -13,6 +14,14 @@ interface Key {
   readonly model: string | null;
   readonly address: string | null;
   readonly wish: string | null;
+  readonly hint: string | null;
+}
+
+function grainsOf(fingerprint: string): Child {
+  const list = h('div', { class: 'grains', tabindex: '0' });
+  const toggle = async (): Promise<void> =>
+    fill(list, await call('key.grains', { fingerprint }).then((grains) => facts(grainRows(grains)), explain));
+  return h('details', { toggle }, h('summary', {}, 'Its grains'), list);
 }
 
 export function keysPage({ session, refresh }: Place): Page {
@@ -24,6 +33,7 @@ export function keysPage({ session, refresh }: Place): Page {
         ['Serial', serial],
         ['Key', h('code', {}, fingerprint)],
       ]),
+      session.may.includes('key.grains') && grainsOf(fingerprint),
       h(
         'p',
         { class: 'muted' },
@@ -43,14 +53,19 @@ export function keysPage({ session, refresh }: Place): Page {
   };
 
   const cells = (key: Key): Child[] => {
-    const { id, fingerprint, serial, model, address, wish } = key;
+    const { id, fingerprint, serial, model, address, wish, hint } = key;
+    const remarks = [wish && wish !== id && `asked for ${wish}`, hint].filter(Boolean).join(', ');
+    const rename = { id: `rename-${fingerprint}`, 'aria-label': `Rename ${id}`, click: () => askToRename(id, refresh) };
     const accept = { id: `accept-${fingerprint}`, 'aria-label': `Accept ${id}`, click: () => askToAccept(key) };
     return [
-      [h('span', { class: 'name' }, id), wish && wish !== id && h('small', {}, `Asked for ${wish}`)],
+      [h('span', { class: 'name' }, id), remarks && h('small', {}, capitalised(remarks))],
       [model, serial && h('small', {}, serial)],
       address,
       h('code', { title: fingerprint }, fingerprint.slice(0, 16)),
-      session.may.includes('key.accept') && h('button', accept, 'Accept…'),
+      [
+        session.may.includes('key.rename') && h('button', rename, 'Rename'),
+        session.may.includes('key.accept') && h('button', { ...accept, class: 'primary' }, 'Accept'),
+      ],
     ];
   };
 

@@ -23,7 +23,10 @@ function readStates(returned: unknown): State[] | undefined {
     const done = Object.keys(fields.changes ?? {}).length > 0 ? 'changed' : 'unchanged';
     states.push({ tag, fields, verdict: fields.result === null ? 'would change' : fields.result ? done : 'failed' });
   }
-  return states.sort((a, b) => Number(textOf(a.fields.__run_num__)) - Number(textOf(b.fields.__run_num__)));
+  // A failure must not hide among hundreds of states. Otherwise they stay in the order in which they ran.
+  const failed = ({ verdict }: State): number => Number(verdict === 'failed');
+  const turn = ({ fields }: State): number => Number(textOf(fields.__run_num__));
+  return states.sort((a, b) => failed(b) - failed(a) || turn(a) - turn(b));
 }
 
 function textOf(value: unknown): string {
@@ -35,7 +38,10 @@ function block(content: Child): HTMLElement {
 }
 
 function diff(text: string): HTMLElement {
-  const lines = text.trimEnd().split('\n');
+  const lines = text
+    .replace(/^--- *\n\+\+\+ *\n/, '')
+    .trimEnd()
+    .split('\n');
   const coloured = lines
     .splice(0, MOST_COLOURED_LINES)
     .map((line) => h('span', { class: `line ${DIFF_LINES[line.charAt(0)] ?? ''}` }, `${line}\n`));
@@ -47,8 +53,15 @@ function changesOf(changes: unknown): Child {
   if (changes.hidden === '***')
     return h('p', { class: 'muted' }, 'Changes can hold secrets, so only operators see them.');
   const { diff: lines, ...others } = changes;
-  const rest = Object.entries(others).map(([name, value]) => [name, textOf(value)] as const);
+  const rest = Object.entries(others).map(([name, value]) => [name, changeOf(value)] as const);
   return [lines !== undefined && diff(textOf(lines)), rest.length > 0 && facts(rest)];
+}
+
+/** A state that manages many files or packages has a change for each. */
+function changeOf(value: unknown): Child {
+  if (!isMapping(value)) return textOf(value);
+  if (Object.keys(value).sort().join() !== 'new,old') return changesOf(value);
+  return [value.old, value.new].map((side) => (side === '' || side === null ? 'none' : textOf(side))).join(' → ');
 }
 
 function stateItem({ tag, verdict, fields }: State): Child {
