@@ -1,6 +1,5 @@
 // Sends a request to the master and shows its replies as they come.
 import type { ApiReply, ApiRequest, JobOutcome } from '../protocol/api.ts';
-import { PinchError } from '../states/errors.ts';
 import { unpack } from '../states/values/pack.ts';
 import type { Dict, Value } from '../states/values/value.ts';
 import { connectionLost, type Daemon, printNotice, send } from './api-client.ts';
@@ -70,9 +69,6 @@ class Follower {
     }
     if (!this.done && (!this.job || this.waitingFor.size > 0)) {
       throw connectionLost(this.master, this.job && `\nThe job is stored. ${this.lookUpAdvice()}`);
-    }
-    if (this.job && this.job.expected.length + this.job.away.length === 0) {
-      throw new PinchError(`no accepted device matches '${this.request.tgt}'`);
     }
     const isSilent = this.done?.view === 'text' && this.done.data === null;
     if (this.done && !this.job && !isSilent) this.printer.data(unpack(this.done.data), this.done.view);
@@ -144,7 +140,8 @@ class Follower {
       shortfalls.some((each) => each !== 'away' && each !== 'postponed')
     )
       return EXIT.failed;
-    return shortfalls.length > 0 ? EXIT.away : EXIT.ok;
+    const reachesNobodyYet = this.job?.expected.length === 0 && this.job.away.length === 0;
+    return shortfalls.length > 0 || reachesNobodyYet ? EXIT.away : EXIT.ok;
   }
 
   private leave(): void {

@@ -1,8 +1,7 @@
 import type { ApiRequest } from '../protocol/api.ts';
 import { PinchError } from '../states/errors.ts';
-import { type Kind, seconds } from '../states/params.ts';
+import { type Kind, seconds, share } from '../states/params.ts';
 import { splitWords } from '../states/text/shell.ts';
-import { str } from '../states/values/print.ts';
 import { truthy } from '../states/values/value.ts';
 import { callMaster, findMaster, requestFor } from './api-client.ts';
 import { EXIT, type Flags, type Options, runCommand, UsageError } from './command.ts';
@@ -40,11 +39,6 @@ const options = {
   'show-timeout': { help: 'List devices that are away in the results (the default)' },
   ...stateOutputOptions,
 } as const satisfies Options;
-
-const size: Kind<string> = {
-  name: 'a count, or a share such as 10%',
-  read: (value) => /^(?:\d+|\d+(?:\.\d+)?%)$/.exec(str(value))?.[0],
-};
 
 runCommand(
   {
@@ -103,8 +97,8 @@ function delivery(flags: Flags<typeof options>): Partial<ApiRequest> {
     async: flags.async,
     timeout: read('timeout', seconds) || undefined,
     ttl: read('ttl', seconds),
-    batch: read('batch', size),
-    max_fail: read('max-fail', size),
+    batch: read('batch', share),
+    max_fail: read('max-fail', share),
     batch_wait: read('batch-wait', seconds),
     health_check: flags['health-check'] === undefined ? undefined : splitWords(flags['health-check']),
     lifeline: read('lifeline', seconds),

@@ -3,7 +3,18 @@ import { brokerSettings } from '../states/config/broker.ts';
 import { loadConfig } from '../states/config/load.ts';
 import { logLevel } from '../states/config/log-level.ts';
 import { type DataPaths, dataPaths } from '../states/config/paths.ts';
-import { type ArgsOf, defaulted, flag, integer, listOf, optional, port, seconds, text } from '../states/params.ts';
+import {
+  type ArgsOf,
+  defaulted,
+  flag,
+  integer,
+  listOf,
+  number,
+  optional,
+  port,
+  seconds,
+  text,
+} from '../states/params.ts';
 import { stateSettings } from '../states/settings.ts';
 import type { Dict } from '../states/values/value.ts';
 import { dashboardSettings } from './dashboard/settings.ts';
@@ -39,6 +50,15 @@ export const masterSettings = {
   name_url: optional(text, 'A URL with `{serial}` that answers with the name of a new device, before its first run.'),
   grains_url: optional(text, 'A URL with `{id}` or `{serial}` that answers with approved grains for a device.'),
   grains_timeout: defaulted(seconds, 10, 'How long `grains_url` may take.'),
+  rollout_silence: defaulted(seconds, 60, 'How long a device may be silent after a staged change before it fails.'),
+  rollout_patience: defaulted(seconds, '1d', 'How long a device that postpones its run holds up the full release.'),
+  keep_jobs_seconds: defaulted(seconds, '30d', 'How long a job is kept after its last result. 0 sets no limit.'),
+  keep_jobs_megabytes: defaulted(number, 1024, 'How much job history is kept. The oldest goes first. 0 sets no limit.'),
+  keep_publications: defaulted(
+    integer,
+    10,
+    "How many of each device's publications are kept for rollback. At least 2.",
+  ),
   ...mirrorSettings,
   ...dashboardSettings,
   log_level: optional(logLevel, 'How much is logged.'),

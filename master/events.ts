@@ -19,6 +19,13 @@ export interface HaltedRollout {
   readonly failed: readonly string[];
 }
 
+/** A step of a rollout, in words for the operator. */
+export interface RolloutProgress {
+  readonly jid: string;
+  readonly text: string;
+  readonly failure?: { readonly key: string; readonly reason: string };
+}
+
 /** What happens in the master. Each is emitted once what it tells of is committed. */
 export type Events = EventEmitter<{
   online: [key: string];
@@ -27,6 +34,7 @@ export type Events = EventEmitter<{
   accepted: [device: Device];
   deleted: [device: Device];
   renamed: [device: Device, from: string];
+  progress: [progress: RolloutProgress];
   halted: [halted: HaltedRollout];
   postponed: [run: Run];
   /** As it went to `pinch/event/`. */

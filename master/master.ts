@@ -30,6 +30,9 @@ import { NameService } from './enrol/name-service.ts';
 import type { Events } from './events.ts';
 import { MasterIdentity } from './identity.ts';
 import { DesiredStates } from './jobs/desired.ts';
+import { startPruning } from './jobs/prune.ts';
+import { Rollouts } from './jobs/rollouts/rollouts.ts';
+import { Trials } from './jobs/rollouts/trials.ts';
 import { Runs } from './jobs/runs.ts';
 import { Listeners } from './listeners.ts';
 import { Metrics } from './metrics.ts';
@@ -68,6 +71,8 @@ export class Master {
   readonly view = new View(this);
   readonly runs = new Runs(this);
   readonly desired = new DesiredStates(this);
+  readonly rollouts = new Rollouts(this);
+  readonly trials = new Trials(this);
   readonly metrics = new Metrics(this);
   dashboardUrl: string | undefined;
   /** Run in reverse order. */
@@ -134,7 +139,7 @@ export class Master {
   private async open(): Promise<void> {
     await this.broker.open();
     this.stops.push(() => this.listeners.close());
-    this.stops.push(() => this.broker.close(), startUpkeep(this));
+    this.stops.push(() => this.broker.close(), startUpkeep(this), startPruning(this));
     this.stops.push(() => this.mqttApi.close());
     announceEvents(this);
     await this.listeners.listen();

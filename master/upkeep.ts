@@ -2,13 +2,13 @@
 import { messageOf } from '../states/errors.ts';
 import type { Master } from './master.ts';
 
-type Parts = Pick<Master, 'store' | 'events' | 'links' | 'view' | 'runs' | 'desired' | 'log'>;
+type Parts = Pick<Master, 'store' | 'events' | 'links' | 'view' | 'runs' | 'desired' | 'rollouts' | 'log'>;
 
 const TICK_MS = 1000;
 const PROBE_EVERY_MS = 30_000;
 
 /** Returns the function that stops it. */
-export function startUpkeep({ store, events, links, view, runs, desired, log }: Parts): () => void {
+export function startUpkeep({ store, events, links, view, runs, desired, rollouts, log }: Parts): () => void {
   const guarded =
     <Args extends unknown[]>(work: (...args: Args) => void) =>
     (...args: Args): void => {
@@ -39,6 +39,7 @@ export function startUpkeep({ store, events, links, view, runs, desired, log }: 
 
   const tick = (): void => {
     runs.closeExpired();
+    rollouts.wake();
     desired.wake();
   };
 
@@ -51,6 +52,7 @@ export function startUpkeep({ store, events, links, view, runs, desired, log }: 
   const timers = [setInterval(guarded(tick), TICK_MS), setInterval(guarded(probeThoseWithWork), PROBE_EVERY_MS)];
   return () => {
     for (const timer of timers) clearInterval(timer);
+    rollouts.stop();
     events.removeAllListeners();
   };
 }

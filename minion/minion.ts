@@ -97,7 +97,8 @@ export class Minion {
     this.scheduler.refresh();
     link.on('down', () => this.offers.told.clear());
     link.on('offer', (offer) => this.inBackground(this.offers.take(offer).then(() => this.tidy())));
-    link.on('kill', (jid) => executor.kill(jid));
+    // A kill that arrives together with the grant lets the job be registered first.
+    link.on('kill', (jid) => setImmediate(() => executor.kill(jid)));
     link.on('bound', ({ status, id, grains = {}, inherited = {}, time }) => {
       if (time !== undefined) this.clock.learn(time);
       if (status !== 'accepted') return;

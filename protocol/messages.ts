@@ -67,6 +67,8 @@ export const Result = v.object({
   /** The publication that it applied. */
   publication: v.optional(Count),
   commit: v.optional(Text),
+  /** The device reboots after this result. */
+  reboots: v.optional(v.boolean()),
   /** The lifeline has undone the run. This result replaces one that was sent before a reboot. */
   undone: v.optional(v.boolean()),
 });

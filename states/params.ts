@@ -79,6 +79,11 @@ export const seconds: Kind<number> = {
   },
 };
 
+export const share: Kind<string> = {
+  name: 'a count, or a share such as 10%',
+  read: (value) => /^(?:\d+|\d+(?:\.\d+)?%)$/.exec(str(value))?.[0],
+};
+
 export const octalMask: Kind<number> = {
   name: 'an octal mask such as 022',
   read: (value) => (/^0*[0-7]{1,3}$/.test(str(value)) ? Number.parseInt(str(value), 8) : undefined),

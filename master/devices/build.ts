@@ -11,10 +11,13 @@ import { objectFolders } from '../sources/folders.ts';
 /** Puts them among the objects that devices may fetch, and returns their signed description. */
 export function offerBuild({ config, identity }: Pick<Master, 'config' | 'identity'>): string {
   const objects = new ObjectFolder(objectFolders(config.paths).states);
-  const files = [MINION_BUNDLE, WORKER_BUNDLE].map((name) => {
-    const path = join(__dirname, name);
-    const content = attempt('read', path, () => readFileSync(path));
-    return { name, hash: objects.write(content), size: content.length };
-  });
+  const files = readBuild().map(({ name, content }) => ({ name, hash: objects.write(content), size: content.length }));
   return signBuild(identity.current, { version, files });
+}
+
+export function readBuild(): { name: string; content: Buffer }[] {
+  return [MINION_BUNDLE, WORKER_BUNDLE].map((name) => {
+    const path = join(__dirname, name);
+    return { name, content: attempt('read', path, () => readFileSync(path)) };
+  });
 }

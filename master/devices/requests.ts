@@ -40,7 +40,9 @@ const HANDLERS: Handlers = {
   inputs: async (master, device, ask) => ({ answer: await master.runs.inputs(device, ask) }),
   snapshot: (master, _device, ask) => master.transfer.snapshot(ask),
   objects: (master, _device, ask) => master.transfer.slices(ask),
-  claim: (master, device, ask) => ({ answer: { verdict: master.runs.claim(device, ask) } }),
+  claim: (master, device, ask) => ({
+    answer: { verdict: master.store.transaction(() => master.runs.claim(device, ask)) },
+  }),
   postponed(master, device, { jid, revision, reason }) {
     const run = master.store.jobs.run(jid, device.key);
     const isCurrent = revision === undefined || revision === master.store.desired.get(device.key)?.revision;

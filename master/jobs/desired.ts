@@ -21,6 +21,8 @@ type Parts = Pick<
   'config' | 'identity' | 'store' | 'sources' | 'view' | 'runs' | 'links' | 'desired' | 'lookups' | 'names' | 'log'
 >;
 
+type Delivery = Pick<Desired, 'publication' | 'jid' | 'basis' | 'digest'>;
+
 const BATCH = 200;
 const RETRY_DELAYS_MS = [1000, 30_000, 300_000];
 const AHEAD =
@@ -32,7 +34,7 @@ export class DesiredStates {
 
   constructor(private readonly parts: Parts) {}
 
-  invalidate({ key }: Device): void {
+  invalidate({ key }: Pick<Device, 'key'>): void {
     const { store } = this.parts;
     store.desired.markStale(key);
     store.afterCommit(() => this.wake());
@@ -83,7 +85,7 @@ export class DesiredStates {
       jobs.run(current.jid, device.key)?.outcome === 'succeeded'
     ) {
       this.invalidate(device);
-      desired.update(device.key, { jid: null });
+      desired.update(device.key, { jid: null, previous: null });
     }
   }
 
@@ -94,10 +96,10 @@ export class DesiredStates {
   }
 
   /** The newest publication that was released to the device's key, or that is fully released and matches it. */
-  async select(device: Device): Promise<Publication | undefined> {
+  async select(device: Device, before = Number.MAX_SAFE_INTEGER): Promise<Publication | undefined> {
     const { publications } = this.parts.store;
-    const released = publications.newestReleasedTo(device.key) ?? 0;
-    let candidate = publications.releasedBetween(released, Number.MAX_SAFE_INTEGER);
+    const released = publications.newestReleasedTo(device.key, before) ?? 0;
+    let candidate = publications.releasedBetween(released, before);
     while (candidate && !(await this.matches(candidate, device))) {
       candidate = publications.releasedBetween(released, candidate.id);
     }
@@ -106,7 +108,8 @@ export class DesiredStates {
 
   /** A pin counts for the publications that are released after it. */
   asReleased(device: Device, { id }: Publication): Device {
-    return { ...device, ...this.parts.store.publications.releaseTo(id, device.key) };
+    const { pin } = this.parts.store.publications.releaseTo(id, device.key) ?? device;
+    return { ...device, pin };
   }
 
   private async matches({ spec }: Publication, only: Device): Promise<boolean> {
@@ -154,11 +157,21 @@ export class DesiredStates {
     const current = store.desired.get(key);
     if (!device || current?.revision !== revision) return;
     store.transaction(() => {
+      // First, since a result that is stored on the way may halt a rollout and make it stale again.
+      store.desired.update(key, { stale: 0 });
+      const started = this.lastStarted(current);
       const run = this.keepOneQueued(key, publication);
-      const settled = publication && compiled ? this.settle(device, current, publication, compiled, run) : NOTHING;
-      store.desired.update(key, { ...settled, stale: 0 });
+      const settled =
+        publication && compiled ? this.settle(device, current, publication, compiled, run, started) : NOTHING;
+      store.desired.update(key, { ...settled, previous: started && JSON.stringify(started) });
       view.refresh(device.id, ['desired']);
     });
+  }
+
+  /** What the device is left with if a newer run is withdrawn. It need not run that again. */
+  private lastStarted({ key, publication, jid, basis, digest, previous }: Desired): Delivery | undefined {
+    if (this.parts.store.jobs.run(jid ?? '', key)?.nonce) return { publication, jid, basis, digest };
+    return previous === null ? undefined : JSON.parse(previous);
   }
 
   /** Closes the unstarted desired runs that no longer apply, and returns the newest that does. */
@@ -177,14 +190,16 @@ export class DesiredStates {
     publication: Publication,
     made: Compiled,
     queued?: Run,
+    started?: Delivery,
   ): Partial<Desired> {
     const { store, runs, identity } = this.parts;
     const tooOld = this.whyTooOld(device, publication);
     const compiled = tooOld ? heldFor(tooOld) : made;
     const { basis, digest } = compiled;
     // Pillar that differs at every compilation must not cause a run by itself.
-    const unchanged = current.publication === publication.id && (current.basis === basis || current.digest === digest);
-    const earlier = !queued && unchanged ? current.jid : null;
+    const isSame = (other?: Delivery): boolean =>
+      other?.publication === publication.id && (other.basis === basis || other.digest === digest);
+    const earlier = queued ? undefined : [started, current].find(isSame)?.jid;
     const run = earlier ? undefined : (queued ?? this.addRun(device, publication));
     const jid = run?.jid ?? earlier ?? '';
     const settled = { publication: publication.id, jid, basis, digest, retryAt: run ? null : current.retryAt };
@@ -204,8 +219,9 @@ export class DesiredStates {
 
   /** A device's first run of a publication belongs to the job that published it; each later one is a job of its own. */
   private addRun(device: Device, publication: Publication, attempt = 1): Run {
-    const { jobs } = this.parts.store;
-    const isFirst = jobs.get(publication.jid) && !jobs.run(publication.jid, device.key);
+    const { jobs, publications } = this.parts.store;
+    const hasStarted = publications.releaseTo(publication.id, device.key)?.startedBy;
+    const isFirst = !hasStarted && jobs.get(publication.jid) && !jobs.run(publication.jid, device.key);
     const target = { expression: [device.id], type: 'list' };
     const { jid } = isFirst ? publication : jobs.add('master', { ...publication.spec, target });
     return jobs.addRun(jid, device, publication.id, attempt);

@@ -3,10 +3,13 @@ import { WAITING_FOR_INVENTORY } from '../../sources/waiting.ts';
 import type { Master } from '../master.ts';
 import type { Device } from '../store/devices.ts';
 import type { Progress } from '../store/progress.ts';
+import type { Store } from '../store/store.ts';
 
 /** `waiting` is for inventory; `unassigned` means that no publication is meant for the device. */
 export const CONDITIONS = ['converged', 'pending', 'postponed', 'waiting', 'failed', 'held', 'unassigned'] as const;
 export type Condition = (typeof CONDITIONS)[number];
+
+type Standing = [Condition, reason: string | null];
 
 export interface DeviceStatus {
   readonly id: string;
@@ -39,24 +42,29 @@ export function fleetStatus(
     const online = links.isOnline(key);
     const progress = store.progress.of(key);
     const { publication = null, jid = null, gitCommit = null } = progress ?? {};
-    const [condition, reason] = judge(progress, online);
+    const [condition, reason] = beforeItsBatch(store, key, publication, judge(progress, online));
     const commit = gitCommit ?? (publication === null ? null : commitOf(publication));
     return { id, key, online, lastContact: online ? now : lastSeen, publication, commit, condition, reason, jid };
   });
 }
 
-/** Why a device puts off a run that it has been offered. */
-export function postponement({ state, stale, offered, note }: Progress): string | undefined {
-  return state === 'queued' && !stale && offered && note && note !== WAITING_FOR_INVENTORY ? note : undefined;
+/** A device that a rollout has not reached is not done, however well it stands with the publication before. */
+function beforeItsBatch({ rollouts }: Store, key: string, own: number | null, standing: Standing): Standing {
+  const isSettled = standing[0] === 'converged' || standing[0] === 'unassigned';
+  const ahead = isSettled ? rollouts.notYetAt(key, own ?? 0) : undefined;
+  if (!ahead) return standing;
+  return ahead.status === 'running'
+    ? ['pending', `the rollout of publication ${ahead.publication} has not reached it`]
+    : [standing[0], `publication ${ahead.publication} halted before it`];
 }
 
-function judge(progress: Progress | undefined, online: boolean): [Condition, string | null] {
+function judge(progress: Progress | undefined, online: boolean): Standing {
   if (progress?.stale) return ['pending', 'its desired state is being worked out'];
   if (!progress?.publication) return ['unassigned', 'no publication matches it'];
-  const { state, outcome, reason, note, offered, retryAt } = progress;
+  const { state, postponed, outcome, reason, note, offered, retryAt, failure } = progress;
   if (!offered) return [note?.startsWith(WAITING_FOR_INVENTORY) ? 'waiting' : 'held', note];
-  const putOff = postponement(progress);
-  if (putOff) return ['postponed', putOff];
+  if (postponed) return ['postponed', postponed];
+  if (failure && retryAt === null) return ['failed', failure];
   if (state === 'granted') return ['pending', online ? 'running' : 'it left during the run'];
   if (state !== 'done') return ['pending', online ? 'about to start' : 'away'];
   if (outcome === 'succeeded') return note === WAITING_FOR_INVENTORY ? ['waiting', note] : ['converged', null];

@@ -1,5 +1,6 @@
 // What the master must know about a function in order to send it.
 
+import { PinchError } from '../../states/errors.ts';
 import { isDryRun, isHighstate } from '../../states/run/kinds.ts';
 import { unpack, unpackDict } from '../../states/values/pack.ts';
 import type { JobSpec } from '../store/jobs.ts';
@@ -14,6 +15,10 @@ const SELF_CONTAINED = new Set(
     ' ',
   ),
 );
+
+export function checkFunctionName(fun: string): void {
+  if (!/^[\w-]{1,100}\.[\w.-]{1,100}$/.test(fun)) throw new PinchError(`'${fun}' is not a function such as test.ping`);
+}
 
 export function isReadOnly({ fun }: Call): boolean {
   return READ_ONLY.test(fun);

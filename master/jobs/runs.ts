@@ -8,10 +8,25 @@ import { notePillarSent } from '../enrol/pillar-keys.ts';
 import type { Master } from '../master.ts';
 import type { Device, RunSummary } from '../store/devices.ts';
 import type { Job, JobSpec, Run } from '../store/jobs.ts';
+import { withdrawFrom } from './delivery.ts';
 import { isReadOnly } from './kinds.ts';
 import { setPostponed } from './postponed.ts';
 
-type Parts = Pick<Master, 'config' | 'lookups' | 'log' | 'store' | 'events' | 'links' | 'view' | 'sources' | 'desired'>;
+type Parts = Pick<
+  Master,
+  | 'config'
+  | 'lookups'
+  | 'log'
+  | 'store'
+  | 'events'
+  | 'links'
+  | 'view'
+  | 'sources'
+  | 'runs'
+  | 'desired'
+  | 'rollouts'
+  | 'trials'
+>;
 
 export type Ending = Omit<Partial<Result>, 'outcome'> & { readonly outcome: JobOutcome; readonly retcode: number };
 
@@ -43,8 +58,10 @@ export class Runs {
     for (const run of jobs.openRuns(key)) {
       const job = jobs.get(run.jid);
       if (run.state === 'granted' && !known.includes(run.jid)) this.close(run, 'interrupted', INTERRUPTED);
+      else if (run.killed) this.parts.links.notify(key, { type: 'kill', jid: run.jid });
       else if (run.state === 'queued' && run.publication === null && job) this.offer(job, run);
     }
+    this.parts.trials.noteReturn(key);
   }
 
   /** Closes the runs that were only for a connected device: those of one that has left, or of all. */
@@ -64,10 +81,9 @@ export class Runs {
   }
 
   claim(device: Device, { jid, nonce, id, revision, ran }: Ask<'claim'>): Answer<'claim'>['verdict'] {
-    const { jobs, desired } = this.parts.store;
+    const { jobs, desired, publications } = this.parts.store;
     const run = jobs.run(jid, device.key);
-    // The same nonce again means that the grant was lost on its way.
-    if (run?.state === 'granted') return run.nonce === nonce ? 'granted' : 'closed';
+    if (run?.state === 'granted') return run.nonce === nonce ? this.grantAgain(run) : 'closed';
     if (run?.state !== 'queued') return 'closed';
     setPostponed(this.parts, run, undefined);
     const job = jobs.get(jid);
@@ -75,8 +91,11 @@ export class Runs {
     else if ((job?.expires ?? Infinity) <= Date.now()) this.closeAsExpired(run);
     else if (id !== device.id) return 'stale';
     else if (run.publication !== null && desired.get(device.key)?.revision !== revision) return 'stale';
+    else if (!this.parts.rollouts.mayStart(run)) this.closeAsAway(run);
     else {
       jobs.updateRun(run, { state: 'granted', nonce, id });
+      if (run.publication !== null && publications.releaseTo(run.publication, run.key)?.startedBy === null)
+        publications.updateRelease(run.publication, run.key, { startedBy: jid });
       if (job && editsGrains(job.spec)) approveEdit(this.parts, device, job.spec);
       return 'granted';
     }
@@ -127,8 +146,25 @@ export class Runs {
     this.close(run, 'away', 'The device is away, so the job did not run.');
   }
 
+  /** The same nonce again means that the grant was lost on its way, so the run has not started. */
+  private grantAgain(run: Run): 'granted' | 'closed' {
+    const { jobs, rollouts, publications } = this.parts.store;
+    const { jid, key, publication } = run;
+    const release = publications.releaseTo(publication ?? 0, key);
+    const isFirst = publication !== null && (release?.startedBy ?? jid) === jid;
+    const statuses = [rollouts.get(jid)?.status, isFirst ? publications.get(publication)?.status : undefined];
+    const isWithdrawn = statuses.some((each) => each === 'halted' || each === 'cancelled' || each === 'rolled back');
+    if (!isWithdrawn && !run.killed && (jobs.get(jid)?.expires ?? Infinity) > Date.now()) return 'granted';
+    jobs.updateRun(run, { nonce: null });
+    this.close({ ...run, nonce: null }, 'cancelled', 'The job was withdrawn before its grant reached the device.');
+    if (isFirst) publications.updateRelease(publication, key, { startedBy: null });
+    if (isFirst && isWithdrawn) withdrawFrom(this.parts, publication, key);
+    return 'closed';
+  }
+
   private closeAsExpired(run: Run): void {
     this.close(run, 'cancelled', 'The job expired before the device took it.');
+    if (run.publication !== null) this.parts.desired.invalidate(run);
   }
 
   /** For a run that the device started itself, or one that a restored master does not remember. */
@@ -153,11 +189,14 @@ export class Runs {
     const run = { ...open, ...changes };
     setPostponed(this.parts, open, undefined);
     store.jobs.closeRun(run, changes, result.return);
-    if (run.publication !== null && outcome === 'interrupted') desired.retryLater(run);
+    if (run.publication !== null && outcome === 'interrupted' && !run.killed) desired.retryLater(run);
     if (run.publication !== null && run.nonce !== null) store.desired.update(run.key, { laterJid: null });
     else if (result.publication !== undefined) store.desired.update(run.key, { laterJid: run.jid });
+    const applied = run.nonce === null ? result.publication : (run.publication ?? result.publication);
+    if (applied !== undefined) store.publications.updateRelease(applied, run.key, { outcome });
     const summary = this.summarise(run, result);
     store.afterCommit(() => events.emit('finished', { run, returned: result.return, summary }));
+    this.parts.trials.noteResult(run, result);
   }
 
   private summarise(run: Run, result: Omit<Partial<Result>, 'outcome'>): RunSummary | undefined {

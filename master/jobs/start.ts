@@ -3,10 +3,12 @@ import { PinchError } from '../../states/errors.ts';
 import type { Master } from '../master.ts';
 import type { Device } from '../store/devices.ts';
 import type { Job, JobSpec } from '../store/jobs.ts';
-import { carriesPillar, needsSnapshot, publishes, reapplies } from './kinds.ts';
+import type { Plan } from '../store/rollouts.ts';
+import { deliver } from './delivery.ts';
+import { carriesPillar, needsSnapshot, publishes } from './kinds.ts';
 import { prepareTarget } from './targets.ts';
 
-type Parts = Pick<Master, 'config' | 'store' | 'sources' | 'links' | 'runs' | 'desired'>;
+type Parts = Pick<Master, 'config' | 'store' | 'sources' | 'links' | 'runs' | 'desired' | 'rollouts'>;
 
 export interface StartedJob {
   readonly job: Job;
@@ -19,17 +21,20 @@ export interface StartOptions {
   readonly user: string;
   /** Seconds for which it is kept for devices that are away. */
   readonly ttl?: number;
+  /** Sends it out in batches. */
+  readonly plan?: Plan;
   /** Called before any run can finish. */
   onStored?(started: StartedJob): void;
 }
 
 export async function startJob(master: Parts, asked: JobSpec, options: StartOptions): Promise<StartedJob> {
-  const { store, links, sources } = master;
+  const { store, links, sources, rollouts } = master;
+  const { plan } = options;
   const snapshot = asked.snapshot ?? (needsSnapshot(asked) ? await sources.snapshot() : undefined);
   const spec = { ...asked, snapshot };
   const select = await prepareTarget(master, spec.target, { snapshot, approvedOnly: carriesPillar(spec) });
   const devices = select();
-  if (devices.length === 0 && !(publishes(spec) && mayMatchLater(spec))) throw noMatch(spec);
+  if (devices.length === 0 && (plan || !publishes(spec) || !mayMatchLater(spec))) throw noMatch(spec);
 
   const started = store.transaction(() => {
     const expires = options.ttl === undefined || publishes(spec) ? null : Date.now() + options.ttl * 1000;
@@ -38,24 +43,15 @@ export async function startJob(master: Parts, asked: JobSpec, options: StartOpti
       job,
       connected: devices.filter(({ key }) => links.isOnline(key)),
       away: devices.filter(({ key }) => !links.isOnline(key)),
-      publication: publishes(spec) ? store.publications.add(job, 'released') : undefined,
+      publication: publishes(spec) ? store.publications.add(job, plan ? 'staged' : 'released') : undefined,
     };
     store.afterCommit(() => options.onStored?.(stored));
-    for (const device of devices) addRun(master, stored, device);
+    if (plan) rollouts.begin(job, stored.publication, plan, devices);
+    else for (const device of devices) deliver(master, job, stored.publication, device);
     return stored;
   });
   await store.durable();
   return started;
-}
-
-function addRun({ store, links, runs, desired }: Parts, { job, publication }: StartedJob, device: Device): void {
-  if (publication !== undefined) store.publications.release(publication, device);
-  const own = reapplies(job.spec) ? store.publications.newestReleasedTo(device.key) : publication;
-  const run = store.jobs.addRun(job.jid, device, own);
-  const waitsForReturn = publication !== undefined || job.expires !== null;
-  if (!waitsForReturn && !links.isOnline(device.key)) runs.closeAsAway(run);
-  else if (own !== undefined) desired.invalidate(device);
-  else runs.offer(job, run);
 }
 
 /** A pattern is worth publishing for devices still to come; a plain name that matches nothing is a typing error. */

@@ -1,4 +1,5 @@
 // The master's handle on its worker, which it replaces when a task overruns or crashes it.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import type { Snapshot } from '../../sources/publish.ts';
 import { messageOf, PinchError } from '../../states/errors.ts';
@@ -13,6 +14,8 @@ import type { TaskCall, TaskReply } from './worker.ts';
 const COMPILE_LIMIT_S = 30;
 /** For the tasks that may fetch from git or read whole trees. */
 const TASK_LIMIT_S = 900;
+const HOLD_MS = 3_600_000;
+const PRUNE_POLL_MS = 50;
 const HEAP_LIMIT_MB = 2048;
 
 interface Waiting extends TaskCall {
@@ -30,6 +33,7 @@ export class Sources {
   private worker: Worker | undefined;
   /** The first is the one that the worker is at. */
   private readonly waiting: Waiting[] = [];
+  private readonly held = new Map<string, { snapshot: Snapshot; until: number }>();
   private watchdog: NodeJS.Timeout | undefined;
 
   constructor(
@@ -41,8 +45,23 @@ export class Sources {
     this.worker = this.startWorker();
   }
 
-  snapshot(): Promise<Snapshot> {
-    return this.call('snapshot');
+  async snapshot(): Promise<Snapshot> {
+    const snapshot = await this.call('snapshot');
+    this.hold(snapshot);
+    return snapshot;
+  }
+
+  /** Keeps a snapshot from being pruned until the store has had time to refer to it. */
+  hold(snapshot: Snapshot): void {
+    this.held.set(snapshot.states + snapshot.pillar, { snapshot, until: performance.now() + HOLD_MS });
+  }
+
+  /** Removes the objects of all other snapshots. The worker takes tasks in turn, so a later snapshot writes its own anew. */
+  async prune(inUse: () => Snapshot[]): Promise<number> {
+    do await sleep(PRUNE_POLL_MS);
+    while (this.waiting.some(({ name }) => name === 'snapshot'));
+    for (const [name, { until }] of this.held) if (until < performance.now()) this.held.delete(name);
+    return this.call('prune', [...inUse(), ...Array.from(this.held.values(), ({ snapshot }) => snapshot)]);
   }
 
   /** Whatever goes wrong holds this device, and no other. */

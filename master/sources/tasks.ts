@@ -6,7 +6,7 @@ import { type Snapshot, type Stores, takeSnapshot } from '../../sources/publish.
 import type { DataPaths } from '../../states/config/paths.ts';
 import { sha256 } from '../../states/files/hash.ts';
 import { ObjectFolder } from '../../states/files/objects.ts';
-import { readObject, snapshotFiles } from '../../states/files/snapshot.ts';
+import { objectsOf, readObject, snapshotFiles } from '../../states/files/snapshot.ts';
 import { parseRoot } from '../../states/files/tree.ts';
 import { createRegistry } from '../../states/registry.ts';
 import { stateSettings } from '../../states/settings.ts';
@@ -14,6 +14,7 @@ import { type Assignment, PINNED_BY_MASTER } from '../../states/top/assign.ts';
 import { equals } from '../../states/values/compare.ts';
 import { type Json, pack, unpackDict } from '../../states/values/pack.ts';
 import type { Dict } from '../../states/values/value.ts';
+import { readBuild } from '../devices/build.ts';
 import { approvedGrains, reportedGrains } from '../devices/grains.ts';
 import type { Device, StoredGrains } from '../store/devices.ts';
 import { objectFolders } from './folders.ts';
@@ -102,6 +103,23 @@ export class Tasks {
   hasCustomFunctions({ states }: Snapshot): boolean {
     const files = snapshotFiles(this.stores.states, states);
     return files.environments().some((saltenv) => files.list(saltenv, '_modules').files.length > 0);
+  }
+
+  /** Returns how many objects went. If a snapshot cannot be read whole, nothing in its folder does. */
+  prune(kept: readonly Snapshot[]): number {
+    // A device may be fetching these.
+    const build = readBuild().map(({ content }) => sha256(content));
+    let removed = 0;
+    for (const side of ['states', 'pillar'] as const) {
+      const objects = this.stores[side];
+      const unused = new Set(objects.hashes().filter((hash) => !build.includes(hash)));
+      for (const root of new Set(kept.map((snapshot) => snapshot[side]))) {
+        for (const { hash } of objectsOf(objects, root)) unused.delete(hash);
+      }
+      for (const hash of unused) objects.remove(hash);
+      removed += unused.size;
+    }
+    return removed;
   }
 
   private subject(facts: DeviceFacts): Subject {

@@ -39,6 +39,8 @@ export interface Run {
   readonly nonce: string | null;
   /** Why the device has not claimed it yet. */
   readonly postponed: string | null;
+  /** An operator has asked that it be killed. */
+  readonly killed: 0 | 1;
   readonly outcome: JobOutcome | null;
   readonly retcode: number | null;
   readonly finished: number | null;
@@ -48,13 +50,20 @@ export interface Run {
 }
 
 const RUN =
-  'SELECT jid, key, id, state, publication, attempt, nonce, postponed, outcome, retcode, finished, gitCommit, reason FROM runs';
+  'SELECT jid, key, id, state, publication, attempt, nonce, postponed, killed, outcome, retcode, finished, gitCommit, reason FROM runs';
+/** About what a row and its index entries take. */
+const BYTES_PER_RUN = 400;
 const WORTH_COMPRESSING = 1000;
 
 export type WithSpecText<T> = Omit<T, 'spec'> & { readonly spec: string };
 
 export function readSpec<T extends { spec: unknown }>(row: WithSpecText<T>): T {
   return { ...row, spec: JSON.parse(row.spec) } as T;
+}
+
+/** Salt's form: the UTC time to the microsecond. */
+export function jidAt(time: number): string {
+  return `${new Date(time).toISOString().replace(/\D/g, '')}000`;
 }
 
 export class JobTable {
@@ -72,14 +81,18 @@ export class JobTable {
     return row && readSpec(row);
   }
 
-  newest(limit: number): Job[] {
-    return this.db.all<WithSpecText<Job>>('SELECT * FROM jobs ORDER BY jid DESC LIMIT ?', limit).map(readSpec<Job>);
+  /** The newest first. */
+  newest(limit: number, before = 'end'): Job[] {
+    const sql = 'SELECT * FROM jobs WHERE jid < ? ORDER BY jid DESC LIMIT ?';
+    return this.db.all<WithSpecText<Job>>(sql, before, limit).map(readSpec<Job>);
   }
 
+  /** It replaces a run that a rollout took back before it started. */
   addRun(jid: string, device: { key: string; id: string }, publication: number | null = null, attempt = 1): Run {
     const { key, id } = device;
-    const sql = "INSERT INTO runs (jid, key, id, state, publication, attempt) VALUES (?, ?, ?, 'queued', ?, ?)";
-    this.db.run(sql, jid, key, id, publication, attempt);
+    const sql = `INSERT OR REPLACE INTO runs (jid, key, id, state, publication, attempt, expires)
+      VALUES (?, ?, ?, 'queued', ?, ?, (SELECT expires FROM jobs WHERE jid = ?))`;
+    this.db.run(sql, jid, key, id, publication, attempt, jid);
     const unset = {
       nonce: null,
       postponed: null,
@@ -89,7 +102,7 @@ export class JobTable {
       gitCommit: null,
       reason: null,
     };
-    return { jid, key, id, state: 'queued', publication, attempt, ...unset };
+    return { jid, key, id, state: 'queued', publication, attempt, killed: 0, ...unset };
   }
 
   run(jid: string, key: string): Run | undefined {
@@ -115,11 +128,7 @@ export class JobTable {
   }
 
   expiredRuns(now: number): Run[] {
-    const expired = 'SELECT jid FROM jobs WHERE expires <= ?';
-    return this.db.all(
-      `${RUN} INDEXED BY runs_open WHERE state != 'done' AND state != 'granted' AND jid IN (${expired})`,
-      now,
-    );
+    return this.db.all(`${RUN} INDEXED BY runs_expiring WHERE state = 'queued' AND expires <= ?`, now);
   }
 
   updateRun({ jid, key }: Run, changes: Partial<Run>): void {
@@ -130,6 +139,8 @@ export class JobTable {
     const text = JSON.stringify(returned ?? null);
     const result = text.length < WORTH_COMPRESSING ? text : compress(Buffer.from(text));
     this.db.update('runs', { jid, key }, { ...changes, result });
+    const bytes = Buffer.byteLength(result) + BYTES_PER_RUN;
+    this.db.run('UPDATE jobs SET lastResult = ?, bytes = bytes + ? WHERE jid = ?', Date.now(), bytes, jid);
   }
 
   /** What a finished run returned, packed. */
@@ -139,9 +150,9 @@ export class JobTable {
     return JSON.parse(typeof result === 'string' ? result : decompress(result).toString());
   }
 
-  /** Salt's form: the UTC time to the microsecond. It grows even if the clock steps back. */
+  /** It grows even if the clock steps back. */
   private nextJid(): string {
-    const now = BigInt(`${new Date().toISOString().replace(/\D/g, '')}000`);
+    const now = BigInt(jidAt(Date.now()));
     const last = BigInt(this.db.get<{ jid: string | null }>('SELECT max(jid) AS jid FROM jobs')?.jid ?? 0);
     return String(now > last ? now : last + 1n).padStart(20, '0');
   }

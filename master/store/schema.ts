@@ -59,9 +59,10 @@ export const MIGRATIONS: readonly string[] = [
     user TEXT NOT NULL,
     created INTEGER NOT NULL,
     expires INTEGER,
-    spec TEXT NOT NULL            -- JSON: function, arguments, target, snapshot
+    spec TEXT NOT NULL,           -- JSON: function, arguments, target, snapshot
+    lastResult INTEGER,
+    bytes INTEGER NOT NULL DEFAULT 0  -- of its results
   );
-  CREATE INDEX jobs_by_expiry ON jobs (expires) WHERE expires IS NOT NULL;
 
   CREATE TABLE runs (
     jid TEXT NOT NULL,
@@ -72,6 +73,8 @@ export const MIGRATIONS: readonly string[] = [
     attempt INTEGER NOT NULL DEFAULT 1,
     nonce TEXT,                   -- of its one grant, or the device's own name for the run
     postponed TEXT,               -- why the device has not claimed it yet
+    expires INTEGER,              -- the job's
+    killed INTEGER NOT NULL DEFAULT 0,
     outcome TEXT, retcode INTEGER, finished INTEGER,
     gitCommit TEXT,
     reason TEXT,                  -- why it did not succeed, in a line
@@ -79,6 +82,7 @@ export const MIGRATIONS: readonly string[] = [
     PRIMARY KEY (jid, key)
   );
   CREATE INDEX runs_open ON runs (key, jid) WHERE state != 'done';
+  CREATE INDEX runs_expiring ON runs (expires) WHERE state = 'queued' AND expires IS NOT NULL;
   CREATE INDEX runs_by_device ON runs (key, jid);
   CREATE INDEX runs_by_nonce ON runs (key, nonce) WHERE nonce IS NOT NULL;
 
@@ -94,8 +98,32 @@ export const MIGRATIONS: readonly string[] = [
     key TEXT NOT NULL,
     publication INTEGER NOT NULL,
     pin TEXT,                     -- the device's at the time
+    startedBy TEXT,               -- the first run of it that was granted
+    outcome TEXT,                 -- of its last run
     PRIMARY KEY (key, publication)
   ) WITHOUT ROWID;
+  CREATE INDEX releases_by_publication ON releases (publication);
+
+  CREATE TABLE rollouts (
+    jid TEXT PRIMARY KEY,
+    publication INTEGER,
+    status TEXT NOT NULL,
+    plan TEXT NOT NULL,           -- JSON
+    batches INTEGER NOT NULL DEFAULT 0,
+    pausedUntil INTEGER,
+    reason TEXT
+  );
+  CREATE INDEX rollouts_by_status ON rollouts (status);
+  CREATE TABLE members (
+    jid TEXT NOT NULL,
+    key TEXT NOT NULL,
+    stage TEXT NOT NULL,
+    since INTEGER NOT NULL,
+    checkJid TEXT,                -- its health check
+    reason TEXT,
+    PRIMARY KEY (jid, key)
+  );
+  CREATE INDEX members_by_stage ON members (jid, stage);
 
   CREATE TABLE desired (
     key TEXT PRIMARY KEY,
@@ -106,6 +134,7 @@ export const MIGRATIONS: readonly string[] = [
     basis TEXT, digest TEXT,      -- hashes of what it was compiled from, and of what came out
     note TEXT,                    -- why it is held or waiting
     retryAt INTEGER,
+    previous TEXT,                -- JSON: the last delivery that the device started, while the next has not
     laterJid TEXT,                -- the last run of the publication that the device began itself since
     aheadJid TEXT, aheadOf INTEGER,  -- it has applied a publication that this store lacks
     message TEXT

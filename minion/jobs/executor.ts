@@ -9,7 +9,7 @@ import type { Minion } from '../minion.ts';
 import type { Finished, Task } from '../worker/messages.ts';
 import { appliesStates, type Call, runsAlone } from './calls.ts';
 import { type Entry, localJid } from './journal.ts';
-import { bootId, isStillRunning, killWorker, startOf } from './processes.ts';
+import { bootId, isStillRunning, killJob, startOf } from './processes.ts';
 import type { OwnPublication } from './publication.ts';
 import { RESUMED } from './reboot.ts';
 import { type ServiceParts, servicesFor } from './services.ts';
@@ -118,10 +118,10 @@ export class Executor {
   }
 
   kill(jid: string): void {
-    const pid = this.running.get(jid)?.worker?.pid;
-    if (pid === undefined) return;
+    const entry = this.running.get(jid);
+    if (!entry?.worker) return;
     this.killed.add(jid);
-    killWorker(pid);
+    killJob(entry);
   }
 
   /** Takes up what the last minion left: results, workers that outlived it, and a run that waited for a reboot. */

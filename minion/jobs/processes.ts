@@ -2,6 +2,7 @@
 import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
+import { endJob } from '../../states/system/process-tree.ts';
 import type { Entry } from './journal.ts';
 
 const SYSTEMCTL_TIMEOUT_MS = 120_000;
@@ -22,13 +23,9 @@ export function isStillRunning({ boot, worker }: Entry): boolean {
   return worker !== undefined && worker.started !== '' && boot === bootId() && startOf(worker.pid) === worker.started;
 }
 
-/** A worker leads its own process group, which holds the job's commands. */
-export function killWorker(pid: number): void {
-  try {
-    process.kill(-pid, 'SIGKILL');
-  } catch {
-    // It has ended by itself.
-  }
+/** With all that it started. */
+export function killJob(entry: Entry): void {
+  if (entry.worker && isStillRunning(entry)) endJob(entry.worker.pid, entry.jid);
 }
 
 export async function systemctl(...args: string[]): Promise<string> {

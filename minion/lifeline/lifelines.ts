@@ -6,7 +6,7 @@ import { runsStates } from '../../states/run/kinds.ts';
 import { pack, unpack } from '../../states/values/pack.ts';
 import { type Dict, dict, isDict } from '../../states/values/value.ts';
 import type { Entry } from '../jobs/journal.ts';
-import { bootId, isStillRunning, killWorker, systemctl } from '../jobs/processes.ts';
+import { bootId, killJob, systemctl } from '../jobs/processes.ts';
 import type { Minion } from '../minion.ts';
 import type { Finished } from '../worker/messages.ts';
 import { type Lifeline, type Restored, UndoLog } from './undo-log.ts';
@@ -45,7 +45,7 @@ export class Lifelines {
       const seconds = this.read(undoLog)?.seconds;
       await untilEnd(seconds === undefined ? POLL_MS : seconds * 1000);
       if (seconds === undefined || hasEnded || (await this.reachesAnew(seconds)) || hasEnded) continue;
-      stop(entry);
+      killJob(entry);
       return this.undo(undoLog, await working, `the master was out of reach for ${seconds} s during the run`);
     }
     return this.prove(undoLog, await working);
@@ -119,14 +119,10 @@ export function restoreUnproven(dataDir: string, fault: string): void {
   for (const undoLog of UndoLog.allIn(dataDir)) {
     const lifeline = undoLog.read();
     if (lifeline?.seconds === undefined) continue;
-    stop(lifeline.entry);
+    killJob(lifeline.entry);
     undoLog.write({ ...lifeline, cause: `the minion could not start (${fault})` });
     undoLog.restore();
   }
-}
-
-function stop(entry: Entry): void {
-  if (entry.worker && isStillRunning(entry)) killWorker(entry.worker.pid);
 }
 
 /** Returns what went wrong. */

@@ -5,7 +5,7 @@ import { type Build, openBuild } from '../../protocol/build.ts';
 import { messageOf, PinchError } from '../../states/errors.ts';
 import { sha256, sha256OfFile } from '../../states/files/hash.ts';
 import { UPGRADE } from '../jobs/calls.ts';
-import { isStillRunning, killWorker } from '../jobs/processes.ts';
+import { killJob } from '../jobs/processes.ts';
 import type { Minion } from '../minion.ts';
 import type { Finished } from '../worker/messages.ts';
 import type { Trial } from './builds.ts';
@@ -51,7 +51,7 @@ export class Upgrades {
     if (!trial.started) {
       if (finished.result.outcome !== 'succeeded') return 'the job did not finish';
       builds.update({ trial: { ...trial, started: true } });
-      if (finished.worker && isStillRunning(finished)) killWorker(finished.worker.pid);
+      killJob(finished);
       return this.parts.restart();
     }
     if (builds.running !== trial.id) return trial.failure ?? 'the device or the minion was stopped before it connected';

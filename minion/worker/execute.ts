@@ -99,7 +99,7 @@ export class Execution {
     const resume = runsStates(fun)
       ? { ...task, inputs: this.inputs, rebootedFor: [...(task.rebootedFor ?? []), reason] }
       : undefined;
-    return { ...finished, reboot: { reason, resume } };
+    return { ...finished, result: { ...result, reboots: true }, reboot: { reason, resume } };
   }
 
   private outcome(): Omit<Result, 'jid' | 'fun'> {

@@ -9,6 +9,7 @@ import { keyFunctions } from './keys.ts';
 import { manageFunctions } from './manage.ts';
 import { metricsFunction } from './metrics.ts';
 import { overviewFunctions } from './overview.ts';
+import { publicationFunctions } from './publications.ts';
 import { rotationFunctions } from './rotation.ts';
 import { sourceFunctions } from './sources.ts';
 import { userFunctions } from './users.ts';
@@ -33,6 +34,7 @@ export const masterFunctions: ReadonlyMap<string, MasterFunction> = new Map(
     ...sourceFunctions,
     ...fleetFunctions,
     ...jobFunctions,
+    ...publicationFunctions,
     ...keyFunctions,
     ...manageFunctions,
     ...overviewFunctions,

@@ -6,6 +6,7 @@ import type { Dict, Value } from '../../../states/values/value.ts';
 import { prepareTarget } from '../../jobs/targets.ts';
 import type { Master } from '../../master.ts';
 import type { Device } from '../../store/devices.ts';
+import type { Target } from '../../store/jobs.ts';
 
 export const requiredTarget = required(anything, 'Which devices.');
 export const targetType = defaulted(text, 'glob', 'How `tgt` is read: glob, pcre, list, grain, compound, …');
@@ -17,11 +18,12 @@ export interface TargetArgs {
   readonly tgt_type: string;
 }
 
-export async function targeted(master: Master, { tgt, tgt_type }: TargetArgs): Promise<Device[]> {
-  const target = Array.isArray(tgt)
-    ? { expression: tgt.map(str), type: 'list' }
-    : { expression: str(tgt), type: tgt_type };
-  return (await prepareTarget(master, target))();
+export function targetFrom({ tgt, tgt_type }: TargetArgs): Target {
+  return Array.isArray(tgt) ? { expression: tgt.map(str), type: 'list' } : { expression: str(tgt), type: tgt_type };
+}
+
+export async function targeted(master: Master, target: TargetArgs): Promise<Device[]> {
+  return (await prepareTarget(master, targetFrom(target)))();
 }
 
 /** Changes the matching devices in one transaction, and returns what `change` gave for each. */
