@@ -53,6 +53,8 @@ export async function logIn({ socket, stream }: Opened, options: ClientOptions):
     const refused = 'code' in error && (error.code === BAD_LOGIN || error.code === NOT_AUTHORISED);
     cut(refused ? options.refusal : error.message);
   });
+  // Pinch asks for none, and MQTT.js would hold every such message until the broker chose to release it.
+  client.on('packetreceive', (packet) => packet.cmd === 'publish' && packet.qos === 2 && cut('the broker uses QoS 2'));
   if (maxPacket !== undefined) {
     const sizes = new PacketSizeWatch();
     stream.on('data', (chunk: Buffer) => sizes.accepts(chunk, maxPacket) || cut('the broker sent too large a packet'));
