@@ -1,5 +1,7 @@
+import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { PATIENTLY } from '../support/fleet.ts';
+import { addTool } from '../support/mqtt-tool.ts';
 import { startReleases } from '../support/releases.ts';
 
 test('a rollout goes batch by batch through a crash of the master and of a minion, past a device that is away', async () => {
@@ -100,12 +102,42 @@ test('a staged publication that finds every device away tries the first to retur
   const fleet = await startReleases(['a', 'b']);
   for (const minion of fleet.minions) await minion.stop();
   await fleet.untilDown('a', 'b');
+  const tool = await addTool(fleet, 'viewer');
   fleet.release('bad', { failing: ['b'] });
   expect((await fleet.pinch('*', 'state.apply', '--batch', '50%')).status).toBe(3);
   fleet.minions[1].launch();
-  await fleet.untilPublication(1, 'halted');
+  expect(await tool.events('rollout_halted')).toMatchObject([{ publication: 1, failed: ['b'] }]);
   fleet.minions[0].launch();
   await fleet.untilUp('a');
   expect((await fleet.pinch('a', 'state.reapply')).stdout).toContain('no publication');
   expect(fleet.ran()).toEqual(['', 'bad']);
+});
+
+test('devices that postpone the run still take it batch by batch', async () => {
+  const fleet = await startReleases(['a', 'b', 'c']);
+  const locks = ['a', 'b'].map((name) => `${name}/run/pinch-locks/sale`);
+  for (const lock of locks) fleet.write(lock, '');
+  fleet.release('bad', { failing: ['a', 'b'] });
+  expect((await fleet.pinch('*', 'state.apply', '--batch', '1')).status).toBe(3);
+  expect(await fleet.show(1)).toMatchObject({ status: 'staged', rollout: { devices: { passed: ['c'] } } });
+
+  for (const lock of locks) rmSync(`${fleet.root}/${lock}`);
+  await fleet.untilPublication(1, 'halted');
+  await expect
+    .poll(async () => (await fleet.standing()).sort(), PATIENTLY)
+    .toEqual(['converged', 'failed', 'unassigned']);
+  expect(fleet.ran().sort()).toEqual(['', 'bad', 'bad']);
+});
+
+test('a newer publication overtakes a rollout, which then takes no device back', async () => {
+  const fleet = await startReleases(['a', 'b']);
+  fleet.release('slow', { waiting: ['a'] });
+  await fleet.begin('*', 'state.apply', '--batch', '1');
+  await fleet.untilRan('slow', '');
+  fleet.release('fix');
+  await fleet.begin('*', 'state.apply');
+  fleet.write('go', '');
+  await fleet.untilPublication(1, 'released');
+  await fleet.untilStanding('converged', 'converged');
+  expect(fleet.ran()).toEqual(['slow fix', 'fix']);
 });
