@@ -1,3 +1,4 @@
+import type { FleetEvent } from '../protocol/public.ts';
 import { parseTopic, topics } from '../protocol/topics.ts';
 
 /** Whom a connection has logged in as, and what follows from that. */
@@ -61,8 +62,8 @@ export function loginPrincipal({ name, mayReach, request }: Login): Principal {
       if (parsed?.kind === 'response') return parsed.user === name;
       if (parsed?.kind !== 'event') return parsed?.kind === 'master-status';
       if (!mayReach) return true;
-      const { id }: { id?: string } = JSON.parse(payload.toString());
-      return id !== undefined && mayReach(id);
+      const event: FleetEvent = JSON.parse(payload.toString());
+      return (event.kind === 'rollout_halted' ? event.failed : [event.id]).every(mayReach);
     },
     receive(topic, payload, retain): void {
       const prefix = topics.request('');

@@ -49,8 +49,8 @@ export type ApiReply =
       /** What the function returned, or why it did not. */
       readonly return: unknown;
     }
-  /** A remark for the operator, such as a rollout's progress. */
-  | { readonly type: 'notice'; readonly text: string }
+  /** A remark for the operator, such as a rollout's progress. `quote` is a part of it that may hold secrets. */
+  | { readonly type: 'notice'; readonly text: string; readonly quote?: string }
   /** One item of a stream that lasts until the client leaves. `text` is its form for people. */
   | { readonly type: 'item'; readonly data: unknown; readonly text: string }
   /** `view` says how a terminal shows the data best; `failed` asks for a non-zero exit. */

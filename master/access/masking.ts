@@ -39,7 +39,10 @@ export class Masking {
   /** The results and notices of a job. */
   reply(caller: Caller, reply: ApiReply): ApiReply {
     if (isOperator(caller)) return reply;
-    if (reply.type === 'notice') return { ...reply, text: this.parts.pillarValues.maskText(reply.text) };
+    if (reply.type === 'notice') {
+      const { text, quote } = reply;
+      return { type: 'notice', text: quote ? text.replace(quote, () => this.text(quote)) : text };
+    }
     if (reply.type !== 'result') return reply;
     const run = { jid: reply.jid, id: reply.id, key: this.parts.store.devices.byId(reply.id)?.key ?? '' };
     return { ...reply, return: pack(this.result(caller, run, unpack(reply.return))) };

@@ -7,7 +7,7 @@ const GAP = '\\s"\'`()[\\]{}<>,:;/=|!?';
 const WORD = new RegExp(`[^${GAP}]*[^${GAP}.]`, 'g');
 const MASKS_IN_A_ROW = new RegExp(String.raw`\*\*\*(?:[${GAP}.]*\*\*\*)+`, 'g');
 const COUNT =
-  /(?<=\.sls:|line |(?:exit|exited with|failed with) (?:code|status) |batch |HTTP )\d{1,3}|(?<=publication )\d+|\d+(?= of \d+ | states| devices)/iy;
+  /(?<=\.sls:|line |(?:exit|exited with|failed with) (?:code|status) |batch |HTTP )\d{1,3}|(?<=publication |job |max-fail is )\d+|\d+(?= of \d+ | states| devices| failed, and)/iy;
 const LONGEST_JOINED = 100;
 const STATE_SOURCE = /\.(?:sls|jinja2?|j2|ya?ml)$/;
 
@@ -15,20 +15,19 @@ const STATE_SOURCE = /\.(?:sls|jinja2?|j2|ya?ml)$/;
 const COMMON = new Set(
   `a about after again all already an and another any applied apply approve approved are argument as at attribute
   available away backup batch be because been before being branch but by call can cancelled cannot change changed
-  changes check code collection command compile compiled condition config connection copy correct could create
-  declared defined denied desired device devices dict did differs directory disk do does during end ended
+  changes check code collection command compile compiled condition config connection copy correct could counts
+  create declared defined denied desired device devices dict did differs directory disk do does during end ended
   environment error exist exists exit exited expected expired failed failure false fetch file files flow folder
   following for found from full function git give grain grains grains.approve grains.grant group halted has hash
   have health held id if in include install installed interrupted invalid inventory is it its jinja job key known
-  later left line list lost makedirs mapping master match matches mean missing mode module more must name needs next
-  no none not of on one only or out package packages parent path permission pillar pinch-run place power present
-  publication reached read reads refused rename render rendering reported reports requisite requisites restarted
-  restore result rollout run running s salt seconds service set since sls so source space start started state states
-  status stopped stream succeeded success such supported syntax template than that the there this time timed timeout
-  to took top tried true trusted_grains unable unapproved undefined under unexpected unknown until up updated user
-  value variable waiting was were what when which while will with withdrawn within worked would written yaml yet you`.split(
-    /\s+/,
-  ),
+  later left line list lost makedirs mapping master match matches max-fail mean missing mode module more must name
+  needs next no none not of on one only or out package packages parent passed path permission pillar pinch-run place
+  power present publication reached read reads reboot refused rename render rendering reported reports requisite
+  requisites restarted restore result rollout run running s salt seconds service set silent since sls so source
+  space start started state states status stopped stream succeeded success such supported syntax template than that
+  the there this time timed timeout to took top tried true trusted_grains unable unapproved undefined under
+  unexpected unknown until up updated user value variable waiting was went were what when which while will with
+  withdrawn within worked would written yaml yet you`.split(/\s+/),
 );
 
 /** The words of a tree's state files and paths, which every accepted device may read. */

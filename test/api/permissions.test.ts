@@ -154,3 +154,32 @@ shelf: {grains.present: [value: upper]}
   const operator = await addTool(fleet, 'operator', 'role=operator');
   expect(JSON.stringify(await operator.request('jobs.lookup_jid', { arg: [jids[0]] }))).toContain(secret);
 });
+
+test('a rollout halts with one event, and shows no secret to the login that drives it', async () => {
+  const fleet = await startFleet({
+    files: {
+      ...TREE,
+      'states/motd.sls': '"@ROOT@/{{ grains.id }}.motd": {file.managed: [contents: "{{ pillar.site }}"]}',
+      'pillar/site.sls': "site: {{ raise('Never-compiled-7') if grains.id == 'pi-3' else 'Zq81-tiger' }}",
+    },
+  });
+  await fleet.enrol('pi-1', 'pi-2', 'pi-3');
+  const tool = await addTool(fleet, 'release', 'functions=state.apply,publication.promote', 'targets=pi-*');
+  const viewer = await addTool(fleet, 'viewer');
+  await tool.request('state.apply', { tgt: 'pi-1' });
+  const promotion = { arg: [1], tgt: 'pi-*', batch: 1, max_fail: 0 };
+  expect(await viewer.request('publication.promote', promotion)).toMatchObject(DENIED);
+  const { data, results } = await tool.request('publication.promote', promotion);
+  expect(results).toMatchObject({ 'pi-2': { outcome: 'succeeded' }, 'pi-3': { outcome: 'held' } });
+  expect((await fleet.run('publication.show', '2')).stdout).toContain('Never-compiled-7');
+
+  for (const fun of ['publication.resume', 'publication.cancel', 'publication.rollback'])
+    expect(await viewer.request(fun, { number: 2 })).toMatchObject(DENIED);
+  expect((await viewer.request('publication.show', { number: 2 })).data.status).toBe('halted');
+  for (const each of [tool, viewer]) {
+    expect(await each.events('rollout_halted')).toMatchObject([
+      { jid: data.jid, publication: 2, failed: ['pi-3'], reason: '1 failed, and max-fail is 0' },
+    ]);
+    expect(each.messages.filter(({ text }) => /Never-comp|Zq81-/.test(text))).toEqual([]);
+  }
+});

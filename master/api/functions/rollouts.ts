@@ -1,7 +1,6 @@
 // What the functions on jobs and on publications share about rollouts.
 import { defaulted, flag } from '../../../states/params.ts';
 import { type Dict, dict } from '../../../states/values/value.ts';
-import { isOperator } from '../../access/caller.ts';
 import { NOT_REACHED } from '../../store/rollouts.ts';
 import type { Call } from '../declare.ts';
 import { relayResults } from '../device-job.ts';
@@ -18,7 +17,7 @@ export function describeRollout({ master: { store, masking }, caller }: Call, ji
   for (const member of store.rollouts.members(jid)) {
     const run = { ...member, id: store.devices.byKey(member.key)?.id ?? member.key };
     if (!masking.maySeeRun(caller, run)) continue;
-    const why = member.reason && (isOperator(caller) ? member.reason : masking.text(member.reason, run));
+    const why = masking.reason(caller, member.reason, run);
     const lines = stages.get(member.stage) ?? [];
     lines.push(why ? `${run.id}: ${why}` : run.id);
     stages.set(member.stage, lines);

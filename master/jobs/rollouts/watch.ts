@@ -31,7 +31,7 @@ export async function watchRollout(master: Parts, started: StartedJob, options: 
   // A device whose run succeeded and that fails afterwards gets a second result, which replaces the first.
   const onProgress = ({ jid: about, text, failure }: RolloutProgress): void => {
     if (about !== jid) return;
-    send({ type: 'notice', text });
+    send({ type: 'notice', text, quote: failure?.reason });
     if (failure && (outcomes.get(failure.key) ?? 'succeeded') === 'succeeded')
       report(failure.key, 'failed', `The device counts as failed: ${failure.reason}.`);
   };
