@@ -1,8 +1,9 @@
 // Aedes, closed by default: every hook denies a connection that has no principal.
+import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { TLSSocket } from 'node:tls';
 import { Aedes, type AedesOptions, type Client, type PublishPacket } from 'aedes';
-import { LIMITS } from '../protocol/limits.ts';
+import { describeSize, LIMITS } from '../protocol/limits.ts';
 import { areDeviceCredentials, type Credentials, DEVICE_USER_PREFIX } from '../protocol/login.ts';
 import { PacketSizeWatch } from '../protocol/transport/packet-limit.ts';
 import { IndexedPersistence } from './retained.ts';
@@ -14,6 +15,7 @@ const LOGIN_TIMEOUT_MS = 30_000;
 const FROZEN_AFTER_MS = 120_000;
 const MAX_UNSENT_BYTES = 2 * LIMITS.message;
 const MAX_SUBSCRIPTIONS = 100;
+const MAX_CONNECTIONS_PER_LOGIN = 200;
 /** Aedes' duplicate filter drops a message that another has overtaken, so it is given no memory. */
 const FORGETFUL = new Proxy({}, { set: () => true });
 
@@ -21,6 +23,7 @@ export interface BrokerHost {
   readonly devices: DeviceDirectory;
   /** The login of anything that is not a device. */
   logIn(credentials: Credentials, socket: TLSSocket): Promise<Principal | undefined>;
+  onRefusal(reason: string, address: string | undefined): void;
   onError(error: unknown): void;
 }
 
@@ -61,7 +64,12 @@ export class Broker {
     this.live.add(connection);
     const sizes = new PacketSizeWatch();
     stream.on('data', (chunk: Buffer) => {
-      if (!sizes.accepts(chunk, connection.principal ? LIMITS.packet : LIMITS.packetBeforeLogin)) socket.destroy();
+      const limit = connection.principal ? LIMITS.packet : LIMITS.packetBeforeLogin;
+      if (sizes.accepts(chunk, limit)) return;
+      this.refuse(
+        socket,
+        `a packet is larger than ${describeSize(limit)}${connection.principal ? '' : ' before login'}`,
+      );
     });
     socket.once('close', () => this.live.delete(connection));
   }
@@ -71,13 +79,22 @@ export class Broker {
     this.aedes.publish(packet, (error) => error && this.host.onError(error));
   }
 
+  refuse(socket: Socket, reason: string): void {
+    this.host.onRefusal(reason, socket.remoteAddress);
+    socket.destroy();
+  }
+
   disconnect(name: string): void {
-    for (const { socket, principal } of this.live) if (principal?.name === name) socket.destroy();
+    for (const { socket } of this.connectionsOf(name)) socket.destroy();
   }
 
   close(): Promise<void> {
     for (const { socket } of this.live) socket.destroy();
     return new Promise((resolve) => this.aedes.close(resolve));
+  }
+
+  private connectionsOf(name: string): Connection[] {
+    return [...this.live].filter(({ principal }) => principal?.name === name);
   }
 
   private principalOf(client: Client | null): Principal | undefined {
@@ -125,7 +142,12 @@ export class Broker {
       if (!areDeviceCredentials(credentials, socket) || devices.isBarred(client.id)) return false;
       connection.principal = devicePrincipal(devices, client.id, socket.remoteAddress?.replace(/^::ffff:/, ''));
     } else {
-      connection.principal = await this.host.logIn(credentials, socket);
+      const principal = await this.host.logIn(credentials, socket);
+      if (principal && this.connectionsOf(principal.name).length >= MAX_CONNECTIONS_PER_LOGIN) {
+        this.refuse(socket, `a login has ${MAX_CONNECTIONS_PER_LOGIN} connections already`);
+        return false;
+      }
+      connection.principal = principal;
       // Aedes lets one client evict another of the same ID, so each login gets IDs of its own.
       client.id = `${connection.principal?.name}/${client.id}`;
     }

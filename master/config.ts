@@ -40,6 +40,7 @@ export const masterSettings = {
     'Names and addresses by which others reach the master, for its certificate. Generated configs use the first.',
   ),
   max_connections: defaulted(integer, 50_000, 'How many connections the broker holds at once.'),
+  max_connections_per_address: defaulted(integer, 20_000, 'How many of them may come from one IP address.'),
   auto_accept: defaulted(flag, false, 'Accept every new key, with the name and grains that it brings.'),
   max_pending_keys: defaulted(integer, 20_000, 'How many keys may wait for acceptance.'),
   trusted_grains: defaulted(

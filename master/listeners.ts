@@ -18,11 +18,22 @@ export class Listeners {
 
   async listen(): Promise<void> {
     const { config, identity, broker } = this.parts;
-    const { interface: host, max_connections: maxConnections } = config.settings;
+    const {
+      interface: host,
+      max_connections: maxConnections,
+      max_connections_per_address: maxConnectionsPerAddress,
+    } = config.settings;
     for (const setting of ['port', 'websocket_port'] as const) {
       const port = config.settings[setting];
       if (port === undefined) continue;
-      const options = { host, port, ...identity.tls, maxConnections, webSocket: setting === 'websocket_port' };
+      const options = {
+        host,
+        port,
+        ...identity.tls,
+        maxConnections,
+        maxConnectionsPerAddress,
+        webSocket: setting === 'websocket_port',
+      };
       try {
         this.open.set(setting, await listenWithTls(broker, options));
       } catch (error) {

@@ -14,6 +14,7 @@ import { ObjectFolder } from '../states/files/objects.ts';
 import { Logins } from './access/logins.ts';
 import { Masking } from './access/masking.ts';
 import { PillarValues } from './access/pillar-values.ts';
+import { Refusals } from './access/refusals.ts';
 import { announceEvents } from './announce.ts';
 import { handleRequest } from './api/api.ts';
 import { MqttApi } from './api/mqtt/mqtt-api.ts';
@@ -56,6 +57,7 @@ export class Master {
   readonly log: Logger;
   readonly events: Events = new EventEmitter();
   readonly store: Store;
+  readonly refusals: Refusals;
   readonly pillarValues: PillarValues;
   readonly sources: Sources;
   readonly transfer: Transfer;
@@ -87,6 +89,7 @@ export class Master {
     this.events.setMaxListeners(0);
     const onError = (error: unknown): void => log.error({ err: error }, messageOf(error));
     this.store = new Store(join(config.paths.data, STORE_FILE), onError);
+    this.refusals = new Refusals(log);
     this.pillarValues = new PillarValues(this.store);
     this.sources = new Sources(config, this.store, this.pillarValues, workerFile);
     this.transfer = new Transfer(new ObjectFolder(objectFolders(config.paths).states));
@@ -97,6 +100,7 @@ export class Master {
         receive: (key, leaf, payload, address) => this.links.receive(key, leaf, payload, address),
       },
       logIn: async (credentials, socket) => this.mqttApi.logIn(credentials, socket.remoteAddress),
+      onRefusal: (reason, address) => this.refusals.note(reason, { address }),
       onError,
     });
     this.stops.push(

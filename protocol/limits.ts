@@ -11,10 +11,15 @@ export const LIMITS = {
   frame: 32 * KIB,
   /** One message of a session, uncompressed. */
   message: 64 * MIB,
-  /** The same from a key that is not accepted, and a device's grains. */
+  /** The same from a key that is not accepted: its grains and a little more. */
+  messageBeforeAcceptance: 576 * KIB,
+  /** This and the next four are counted as JSON. */
   grains: 512 * KIB,
-  /** What a job may return, as JSON. */
+  pillar: 32 * MIB,
   result: 32 * MIB,
+  arguments: 16 * MIB,
+  /** Those of a highstate must fit into one packet, as part of the desired message. */
+  publishedArguments: 128 * KIB,
   /** A desired message. Pillar that does not fit is fetched through the session. */
   desired: 48 * KIB,
   /** Files up to this size come with their snapshot; larger ones only when a run names them. */
@@ -26,3 +31,7 @@ export const LIMITS = {
   /** Lists and mappings inside each other, in a message. */
   nesting: 300,
 } as const;
+
+export function describeSize(bytes: number): string {
+  return bytes % MIB === 0 ? `${bytes / MIB} MiB` : `${bytes / KIB} KiB`;
+}

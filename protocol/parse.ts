@@ -1,6 +1,9 @@
 import * as v from 'valibot';
 import { BadMessage } from './errors.ts';
-import { LIMITS } from './limits.ts';
+import { describeSize, LIMITS } from './limits.ts';
+
+/** More than any message puts around the data that it carries. */
+const ENVELOPE_LEVELS = 10;
 
 export function parseJson(text: string): unknown {
   let data: unknown;
@@ -9,7 +12,9 @@ export function parseJson(text: string): unknown {
   } catch {
     throw new BadMessage('it is not JSON');
   }
-  if (text.length > LIMITS.nesting) refuseDeepNesting(data, 0);
+  if (text.length > LIMITS.nesting && nestsDeeper(data, LIMITS.nesting)) {
+    throw new BadMessage(`it nests deeper than ${LIMITS.nesting} levels`);
+  }
   return data;
 }
 
@@ -21,8 +26,16 @@ export function conform<Schema extends v.GenericSchema>(schema: Schema, data: un
   throw new BadMessage(field === null ? 'it has the wrong shape' : `its field '${field}' is missing or malformed`);
 }
 
-function refuseDeepNesting(data: unknown, depth: number): void {
-  if (typeof data !== 'object' || data === null) return;
-  if (depth >= LIMITS.nesting) throw new BadMessage(`it nests deeper than ${LIMITS.nesting} levels`);
-  for (const item of Array.isArray(data) ? data : Object.values(data)) refuseDeepNesting(item, depth + 1);
+/** For a sender, since a receiver can only drop what is past its limits. Completes "it is …". */
+export function excessOf(data: unknown, maxBytes: number): string | undefined {
+  const levels = LIMITS.nesting - ENVELOPE_LEVELS;
+  if (nestsDeeper(data, levels)) return `nested deeper than ${levels} levels`;
+  return Buffer.byteLength(JSON.stringify(data)) > maxBytes ? `larger than ${describeSize(maxBytes)}` : undefined;
+}
+
+function nestsDeeper(data: unknown, levels: number): boolean {
+  if (typeof data !== 'object' || data === null) return false;
+  return (
+    levels === 0 || (Array.isArray(data) ? data : Object.values(data)).some((item) => nestsDeeper(item, levels - 1))
+  );
 }

@@ -1,7 +1,7 @@
 // An ordered, authenticated, encrypted stream of messages over one topic each way.
 import { compress, decompress, decrypt, encrypt, NONCE_BYTES } from './cipher.ts';
 import { BadMessage } from './errors.ts';
-import { LIMITS } from './limits.ts';
+import { describeSize, LIMITS } from './limits.ts';
 import { parseJson } from './parse.ts';
 
 // A frame is: marker, flags, a 48-bit counter, ciphertext. The header is the nonce, so it cannot be altered.
@@ -17,6 +17,9 @@ export const RESET = Buffer.of(0);
 
 /** A frame was lost on the way, so the session cannot go on. */
 export class SessionBroken extends Error {}
+
+/** The other side has gone past a limit, which ends the session. */
+export class PastLimit extends SessionBroken {}
 
 export interface Received {
   readonly message: unknown;
@@ -65,14 +68,23 @@ export class Session {
     if (counter > this.received) throw new SessionBroken('a message was lost');
     this.received += 1;
     if (part.length > LIMITS.frame || this.parts.length * LIMITS.frame + part.length > maxBytes) {
-      throw new SessionBroken('a message is too large');
+      throw new PastLimit(`a message is larger than ${describeSize(maxBytes)}`);
     }
     this.parts.push(part);
     const flags = nonce.readUInt8(1);
     if (!(flags & LAST)) return undefined;
     const data = Buffer.concat(this.parts.splice(0));
-    const plain = flags & COMPRESSED ? decompress(data, maxBytes) : data;
+    const plain = flags & COMPRESSED ? expand(data, maxBytes) : data;
     const lineEnd = plain.indexOf(NEWLINE);
     return { message: parseJson(plain.toString('utf8', 0, lineEnd)), body: plain.subarray(lineEnd + 1) };
+  }
+}
+
+/** Its frames were genuine, so dropping it alone would leave the sender waiting for an answer. */
+function expand(data: Buffer, maxBytes: number): Buffer {
+  try {
+    return decompress(data, maxBytes);
+  } catch {
+    throw new PastLimit(`a message is damaged, or larger than ${describeSize(maxBytes)}`);
   }
 }

@@ -1,6 +1,7 @@
 // What a device says of itself, and the part of it that pillar may believe.
 
 import { LIMITS } from '../../protocol/limits.ts';
+import { excessOf } from '../../protocol/parse.ts';
 import { PinchError } from '../../states/errors.ts';
 import { globMatch } from '../../states/text/glob.ts';
 import { firstLabel, isHostname } from '../../states/text/hostname.ts';
@@ -18,9 +19,10 @@ export function grainsText(packed: unknown): string {
   const grains = unpackDict(packed);
   // The name is the master's to give.
   grains.delete('id');
-  const text = JSON.stringify(pack(grains));
-  if (text.length > LIMITS.grains) throw new PinchError(`the grains are larger than ${LIMITS.grains} bytes`);
-  return text;
+  const repacked = pack(grains);
+  const excess = excessOf(repacked, LIMITS.grains);
+  if (excess) throw new PinchError(`the grains are ${excess}`);
+  return JSON.stringify(repacked);
 }
 
 export function readGrains(text: string): Dict {

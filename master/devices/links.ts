@@ -5,10 +5,12 @@ import { answerHello, type Greeting, type MasterKeys } from '../../protocol/hand
 import { LIMITS } from '../../protocol/limits.ts';
 import { type Downward, type Notice, type RequestType, Upward } from '../../protocol/messages.ts';
 import { conform } from '../../protocol/parse.ts';
-import { isFrame, RESET, type Received, SessionBroken } from '../../protocol/session.ts';
-import { signDocument } from '../../protocol/signed.ts';
+import { isFrame, PastLimit, RESET, type Received, SessionBroken } from '../../protocol/session.ts';
+import { PROTOCOL_VERSION, signDocument } from '../../protocol/signed.ts';
 import { topics } from '../../protocol/topics.ts';
 import { messageOf, PinchError } from '../../states/errors.ts';
+import { RateLimit } from '../access/rate-limit.ts';
+import type { Refusals } from '../access/refusals.ts';
 import type { Bus } from '../bus.ts';
 import type { Events } from '../events.ts';
 import type { Store } from '../store/store.ts';
@@ -19,7 +21,6 @@ const MAX_OPEN_HANDSHAKES = 50_000;
 const SPREAD_PER_DEVICE_MS = 2;
 /** An outside broker may lose a last will, so a device behind one that ignores probes for this long has left. */
 const PROBE_PATIENCE_MS = 100_000;
-const VERSION_WARNING_EVERY_MS = 60_000;
 
 export interface Peer {
   readonly key: string;
@@ -50,13 +51,16 @@ interface Parts {
   readonly store: Store;
   readonly events: Events;
   readonly log: Logger;
+  readonly refusals: Refusals;
 }
 
 export class Links {
   private readonly established = new Map<string, Link>();
   /** Welcomed, but not yet used by the device. */
   private readonly offered = new Map<string, Link>();
-  private lastVersionWarning = Number.NEGATIVE_INFINITY;
+  private readonly requests = new RateLimit(10_000, 1000);
+  /** Hellos, and all that a key asks until it is accepted. */
+  private readonly greetings = new RateLimit(60, 2);
 
   constructor(
     private readonly parts: Parts,
@@ -111,6 +115,7 @@ export class Links {
       else this.receiveHello(key, payload, address);
     } catch (error) {
       if (error instanceof SessionBroken) this.drop(key);
+      if (error instanceof PastLimit) this.parts.refusals.note(error.message, { key, address });
       const expected = error instanceof BadMessage || error instanceof SessionBroken;
       this.parts.log[expected ? 'debug' : 'error']({ key }, `dropped a message: ${messageOf(error)}`);
     }
@@ -123,8 +128,12 @@ export class Links {
   }
 
   private receiveHello(key: string, payload: Buffer, address: string | undefined): void {
-    const { identity, bus, store, log } = this.parts;
+    const { identity, bus, store, refusals } = this.parts;
     if (payload.length > LIMITS.hello) throw new BadMessage('it is too long for a hello');
+    if (!this.greetings.take(key)) {
+      refusals.note('it opens sessions too often', { key, address });
+      return;
+    }
     try {
       const spread = store.devices.roughCount() * SPREAD_PER_DEVICE_MS;
       const news = { status: store.devices.byKey(key)?.status, spread };
@@ -136,10 +145,10 @@ export class Links {
       bus.publish(topics.key(key, 'down'), greeting.welcome);
     } catch (error) {
       if (!(error instanceof VersionMismatch)) throw error;
-      if (performance.now() - this.lastVersionWarning > VERSION_WARNING_EVERY_MS) {
-        this.lastVersionWarning = performance.now();
-        log.warn({ key, address }, `a device cannot join: ${error.message}`);
-      }
+      refusals.note(`${error.message}, and this master speaks ${PROTOCOL_VERSION}: upgrade the older one`, {
+        key,
+        address,
+      });
       // The device reads our version off any document.
       bus.publish(topics.key(key, 'down'), signDocument(identity.current, key, 'unsupported', {}));
     }
@@ -164,16 +173,19 @@ export class Links {
   private readFrame(link: Link, frame: Buffer): void {
     const { key } = link.peer;
     const accepted = this.parts.store.devices.acceptedId(key) !== undefined;
-    const received = link.session.read(frame, accepted ? LIMITS.message : LIMITS.grains);
+    const received = link.session.read(frame, accepted ? LIMITS.message : LIMITS.messageBeforeAcceptance);
     link.lastHeard = performance.now();
     link.probed = undefined;
-    if (received) this.answer(link, received);
+    if (!received) return;
+    if (!(accepted ? this.requests : this.greetings).take(key)) throw new PastLimit('it sends requests too fast');
+    this.answer(link, received);
   }
 
   private answer(link: Link, { message }: Received): void {
     const { n, type, ask } = conform(Upward, message);
     const { key } = link.peer;
-    if (link.requests >= MAX_REQUESTS_AT_ONCE) throw new SessionBroken('too many requests at once');
+    if (link.requests >= MAX_REQUESTS_AT_ONCE)
+      throw new PastLimit(`it has more than ${MAX_REQUESTS_AT_ONCE} requests open`);
     const opens = this.offered.get(key) === link;
     if (opens !== (type === 'ready')) throw new SessionBroken("a session opens with 'ready', once");
     const returns = opens && !this.established.has(key);

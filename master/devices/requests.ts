@@ -1,7 +1,7 @@
 // What the master answers to a device. The device is whoever holds the session: a request names no one.
 import { LIMITS } from '../../protocol/limits.ts';
 import { type Answer, type Ask, REQUESTS, type RequestType } from '../../protocol/messages.ts';
-import { conform } from '../../protocol/parse.ts';
+import { conform, excessOf } from '../../protocol/parse.ts';
 import { PinchError } from '../../states/errors.ts';
 import { pack, unpackDict } from '../../states/values/pack.ts';
 import type { Dict } from '../../states/values/value.ts';
@@ -62,8 +62,9 @@ const HANDLERS: Handlers = {
     return { answer: { refusal: master.store.transaction(() => grantName(master, device, name)) } };
   },
   'mine-store'(master, device, { data }) {
+    const excess = excessOf(data, LIMITS.grains);
+    if (excess) throw new PinchError(`the mine data is ${excess}`);
     const text = JSON.stringify(pack(unpackDict(data)));
-    if (text.length > LIMITS.grains) throw new PinchError(`the mine data is larger than ${LIMITS.grains} bytes`);
     if (text !== master.store.devices.mine(device.key)) master.store.devices.setMine(device.key, text);
     return DONE;
   },
@@ -74,7 +75,10 @@ const HANDLERS: Handlers = {
       const value = unpackDict(JSON.parse(master.store.devices.mine(key) ?? '{}')).get(name);
       if (value !== undefined) found.set(id, value);
     }
-    return { answer: { data: pack(found) } };
+    const data = pack(found);
+    const excess = excessOf(data, LIMITS.result);
+    if (excess) throw new PinchError(`the mine data of these devices is ${excess}`);
+    return { answer: { data } };
   },
 };
 

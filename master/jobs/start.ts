@@ -1,4 +1,6 @@
 // Turns a request into a stored job, with a run for each device that it means.
+import { LIMITS } from '../../protocol/limits.ts';
+import { excessOf } from '../../protocol/parse.ts';
 import { PinchError } from '../../states/errors.ts';
 import type { Master } from '../master.ts';
 import type { Device } from '../store/devices.ts';
@@ -30,6 +32,8 @@ export interface StartOptions {
 export async function startJob(master: Parts, asked: JobSpec, options: StartOptions): Promise<StartedJob> {
   const { store, links, sources, rollouts } = master;
   const { plan } = options;
+  const excess = excessOf([asked.arg, asked.kwarg], publishes(asked) ? LIMITS.publishedArguments : LIMITS.arguments);
+  if (excess) throw new PinchError(`the job's arguments are ${excess}`);
   const snapshot = asked.snapshot ?? (needsSnapshot(asked) ? await sources.snapshot() : undefined);
   const spec = { ...asked, snapshot };
   const select = await prepareTarget(master, spec.target, { snapshot, approvedOnly: carriesPillar(spec) });

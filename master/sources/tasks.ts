@@ -1,9 +1,12 @@
 // What the master's worker does: all that reads sources or renders templates. Arguments and results are JSON.
 import { join } from 'node:path';
+import { LIMITS } from '../../protocol/limits.ts';
 import type { Inputs } from '../../protocol/messages.ts';
+import { excessOf } from '../../protocol/parse.ts';
 import { type Compiler, openCompiler, type Device as Subject } from '../../sources/device.ts';
 import { type Snapshot, type Stores, takeSnapshot } from '../../sources/publish.ts';
 import type { DataPaths } from '../../states/config/paths.ts';
+import { PinchError } from '../../states/errors.ts';
 import { sha256 } from '../../states/files/hash.ts';
 import { ObjectFolder } from '../../states/files/objects.ts';
 import { objectsOf, readObject, snapshotFiles } from '../../states/files/snapshot.ts';
@@ -73,6 +76,8 @@ export class Tasks {
       saltenv: result.saltenv,
       options: pack(facts.pin === null ? this.deviceOptions : new Map(this.deviceOptions).set(PINNED_BY_MASTER, true)),
     };
+    const excess = excessOf(inputs, LIMITS.pillar);
+    if (excess) throw new PinchError(`it is ${excess}`);
     return { basis, digest: sha256(JSON.stringify(inputs)), inputs, waiting: result.waiting };
   }
 

@@ -1,7 +1,7 @@
 // Requests and their answers within one session.
 import { LIMITS } from '../../protocol/limits.ts';
 import { type Answer, type Ask, Downward, type Notice, REQUESTS, type RequestType } from '../../protocol/messages.ts';
-import { conform } from '../../protocol/parse.ts';
+import { conform, excessOf } from '../../protocol/parse.ts';
 import type { Session } from '../../protocol/session.ts';
 
 /** There is no session, or it ended before the answer came. The request may or may not have been carried out. */
@@ -46,6 +46,8 @@ export class Conversation {
 
   request<T extends RequestType>(type: T, ask: Ask<T>): Promise<Answered<T>> {
     return new Promise((resolve, reject) => {
+      const excess = excessOf(ask, LIMITS.message);
+      if (excess) throw new Refused(`the master takes nothing that is ${excess}`);
       const n = this.asked++;
       const frames = this.session.write({ n, type, ask });
       this.open.set(n, { type, resolve, reject });

@@ -1,6 +1,7 @@
 // Runs one assignment in the worker.
 import { LIMITS } from '../../protocol/limits.ts';
 import type { Inputs, Result, StateCounts } from '../../protocol/messages.ts';
+import { excessOf } from '../../protocol/parse.ts';
 import type { Context, Log } from '../../states/context.ts';
 import { InputUnavailable, messageOf, PinchError } from '../../states/errors.ts';
 import type { FileServer } from '../../states/files/file-server.ts';
@@ -87,12 +88,9 @@ export class Execution {
     const { task, assignment } = this;
     const { jid, fun, origin } = assignment.entry;
     const result: Result = { jid, fun, origin, ...this.outcome() };
-    if (JSON.stringify(result).length > LIMITS.result) {
-      Object.assign(result, {
-        return: `The job ran, but its result is larger than ${LIMITS.result} bytes.`,
-        outcome: 'failed',
-      });
-    }
+    const excess = excessOf(result, LIMITS.result);
+    if (excess)
+      Object.assign(result, { return: `The job ran, but its result is ${excess}.`, outcome: 'failed', retcode: 1 });
     const reason = this.rebootReason;
     const finished = { ...assignment.entry, result, refusedReboots: this.refusedReboots };
     if (reason === undefined) return finished;
