@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { PinchError } from '../states/errors.ts';
 import { type Hidden, statTarget } from '../states/files/folders.ts';
 import { globMatch } from '../states/text/glob.ts';
-import { pythonRegex } from '../states/text/regex.ts';
+import { checkRegex, regexSearch } from '../states/text/regex.ts';
 import type { SourceSettings } from './settings.ts';
 
 /** As an environment it stands for any that is not listed, and in a path for that environment's name. */
@@ -73,10 +73,11 @@ export function stateRoots(settings: SourceSettings): Roots {
 export function hiddenFiles(settings: SourceSettings): Hidden | undefined {
   const { file_ignore_glob: globs, fileserver_ignoresymlinks: noLinks } = settings;
   const noFolderLinks = !settings.fileserver_followsymlinks;
-  const patterns = settings.file_ignore_regex.map((pattern) => pythonRegex(pattern));
+  const patterns = settings.file_ignore_regex;
+  for (const pattern of patterns) checkRegex(pattern);
   if (globs.length + patterns.length === 0 && !noLinks && !noFolderLinks) return undefined;
   const ignored = (path: string): boolean =>
-    globs.some((glob) => globMatch(glob, path)) || patterns.some((pattern) => path.search(pattern) >= 0);
+    globs.some((glob) => globMatch(glob, path)) || patterns.some((pattern) => regexSearch(pattern, path));
   return (path, file) => {
     if (ignored(path) || ignored(file)) return true;
     return lstatSync(file).isSymbolicLink() && (noLinks || (noFolderLinks && statTarget(file)?.isDirectory() === true));

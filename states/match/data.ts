@@ -1,7 +1,7 @@
 // Matches `key:subkey:pattern` against grains or pillar.
 import { PinchError } from '../errors.ts';
 import { globMatch } from '../text/glob.ts';
-import { pythonRegex, regexMatch } from '../text/regex.ts';
+import { checkRegex, regexMatch } from '../text/regex.ts';
 import { str } from '../values/print.ts';
 import { traverse } from '../values/traverse.ts';
 import { type Dict, isDict, type Value } from '../values/value.ts';
@@ -22,7 +22,7 @@ export function compileDataMatch(
   const parts = expression.split(delimiter);
   if (parts.length > MAX_PARTS) throw new PinchError(`a target may have at most ${MAX_PARTS} parts`);
   const patterns = parts.slice(1).map((_, index) => parts.slice(index + 1).join(delimiter));
-  if (comparison === 'regex' && parts.at(-1) !== '*' && !patterns.some(isValidRegex)) pythonRegex(patterns[0] ?? '');
+  if (comparison === 'regex' && parts.at(-1) !== '*' && !patterns.some(isValidRegex)) checkRegex(patterns[0] ?? '');
 
   const matchesValue = (value: Value, pattern: string): boolean => {
     const text = str(value).toLowerCase();
@@ -75,7 +75,7 @@ export function compileDataMatch(
 
 function isValidRegex(pattern: string): boolean {
   try {
-    regexMatch(pattern, '', 'i');
+    checkRegex(pattern, 'i');
     return true;
   } catch (error) {
     if (error instanceof PinchError) return false;

@@ -3,7 +3,7 @@ import { PinchError } from '../errors.ts';
 import { didYouMean } from '../suggest.ts';
 import { compileGlob } from '../text/glob.ts';
 import { hasHostBits, networkContains, parseAddress, parseNetwork } from '../text/ip.ts';
-import { pythonRegex } from '../text/regex.ts';
+import { checkRegex, regexMatch } from '../text/regex.ts';
 import { str } from '../values/print.ts';
 import type { Dict } from '../values/value.ts';
 import { compileCompound, wordsOf } from './compound.ts';
@@ -71,8 +71,8 @@ function byList(ids: readonly string[]): Matcher {
 }
 
 function byRegex(pattern: string): Matcher {
-  const regex = pythonRegex(pattern);
-  return byId((id) => id.search(regex) === 0);
+  checkRegex(pattern);
+  return byId((id) => regexMatch(pattern, id) !== null);
 }
 
 function byData(source: 'grains' | 'pillar', comparison: Comparison): Compiler {

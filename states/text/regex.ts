@@ -1,46 +1,66 @@
 // Python's `re` module. Flags are letters out of "aimsx".
 import { PinchError } from '../errors.ts';
+import { withinCpuTime } from '../system/cpu-limit.ts';
 import { CONTROL_ESCAPES, regexError, type Translation, translateRegex } from './regex-syntax.ts';
 
 const MAX_CACHED = 500;
 /** How much earlier text the search for a longer match keeps in view; all of it would take quadratic time. */
 const LOOKBEHIND = 256;
+/** One search may take this long, and more for a long text. */
+const LEAST_SECONDS = 2;
+const CHARACTERS_PER_SECOND = 100_000;
+const HARMLESS_STEPS = 1e9;
+const LARGEST_BATCH = 1024;
 const compiled = new Map<string, Compiled>();
 
 interface Compiled extends Translation {
+  readonly pattern: string;
+  steps(length: number): number;
   readonly anywhere: RegExp;
   readonly here: RegExp;
 }
 
-/** An equivalent `RegExp`. To scan with it, add `g` to its own flags. */
-export function pythonRegex(pattern: string, flags = ''): RegExp {
-  const translation = compile(pattern, flags);
-  return new RegExp(translation.source, translation.flags);
+/** Throws if it is malformed. */
+export function checkRegex(pattern: string, flags = ''): void {
+  compile(pattern, flags);
 }
 
 /** Matches at the start of the text only. */
 export function regexMatch(pattern: string, text: string, flags = ''): RegExpExecArray | null {
-  return execAt(compile(pattern, flags, text).here, text, 0);
+  const regex = compile(pattern, flags, text);
+  return withinLimits(regex, text, () => execAt(regex.here, text, 0));
 }
 
 export function regexSearch(pattern: string, text: string, flags = ''): RegExpExecArray | null {
-  return execAt(compile(pattern, flags, text).anywhere, text, 0);
+  const regex = compile(pattern, flags, text);
+  return withinLimits(regex, text, () => execAt(regex.anywhere, text, 0));
 }
 
 /** Every match, as `finditer` gives them. */
 export function* regexMatches(pattern: string, text: string, flags = ''): Generator<RegExpExecArray> {
   const regex = compile(pattern, flags, text);
   const nonEmpty = regex.mayPreferEmpty ? nonEmptyMatcher(regex) : undefined;
-  for (let position = 0; ; ) {
-    const match = execAt(regex.anywhere, text, position);
-    if (!match) return;
-    yield match;
-    position = match.index + match[0].length;
-    if (match[0] !== '') continue;
-    // After an empty match, Python looks for a longer one at the same place before it moves on.
-    const longer = nonEmpty?.(text, position);
-    if (longer) yield longer;
-    position += longer?.[0].length ?? ((text.codePointAt(position) ?? 0) > 0xffff ? 2 : 1);
+  const scan = (position: number, wanted: number): { matches: RegExpExecArray[]; next?: number } => {
+    const matches: RegExpExecArray[] = [];
+    while (matches.length < wanted) {
+      const match = execAt(regex.anywhere, text, position);
+      if (!match) return { matches };
+      matches.push(match);
+      position = match.index + match[0].length;
+      if (match[0] !== '') continue;
+      // After an empty match, Python looks for a longer one at the same place before it moves on.
+      const longer = nonEmpty?.(text, position);
+      if (longer) matches.push(longer);
+      position += longer?.[0].length ?? ((text.codePointAt(position) ?? 0) > 0xffff ? 2 : 1);
+    }
+    return { matches, next: position };
+  };
+  // In growing batches, since watching the time costs more than a match.
+  for (let position = 0, wanted = 1; ; wanted = Math.min(2 * wanted, LARGEST_BATCH)) {
+    const { matches, next } = withinLimits(regex, text, () => scan(position, wanted));
+    yield* matches;
+    if (next === undefined) return;
+    position = next;
   }
 }
 
@@ -77,13 +97,35 @@ function compile(pattern: string, flags: string, text?: string): Compiled {
   const translation = translateRegex(pattern, flags, asciiText);
   try {
     const anywhere = new RegExp(translation.source, `${translation.flags}g`);
-    regex = { ...translation, anywhere, here: new RegExp(anywhere, `${translation.flags}y`) };
+    const here = new RegExp(anywhere, `${translation.flags}y`);
+    regex = { ...translation, pattern, steps: stepsOf(pattern), anywhere, here };
   } catch {
     throw regexError(pattern, 'it is too large');
   }
   if (compiled.size >= MAX_CACHED) compiled.clear();
   compiled.set(key, regex);
   return regex;
+}
+
+/** A generous bound on the ways to try the pattern on a text of some length. */
+function stepsOf(pattern: string): (length: number) => number {
+  const syntax = pattern.replace(/\\.|\(\?/gs, '_');
+  if (/\)\s*[*+{]/.test(syntax)) return () => Number.POSITIVE_INFINITY;
+  const [repeats, choices] = [syntax.split(/[*+{]/).length - 1, syntax.split(/[?|]/).length - 1];
+  return (length) => (length + 1) ** (repeats + 1) * 2 ** choices;
+}
+
+function withinLimits<T>(regex: Compiled, text: string, search: () => T): T {
+  let found: T | undefined;
+  try {
+    const isQuick = regex.steps(text.length) < HARMLESS_STEPS;
+    found = isQuick ? search() : withinCpuTime(LEAST_SECONDS + text.length / CHARACTERS_PER_SECOND, search);
+  } catch {
+    // V8 compiles a pattern at its first use, and may run out of stack in a long text.
+    throw regexError(regex.pattern, 'it or the text is too large');
+  }
+  if (found === undefined) throw regexError(regex.pattern, 'it takes too long; do its repeats overlap?');
+  return found;
 }
 
 function execAt(regex: RegExp, text: string, position: number): RegExpExecArray | null {

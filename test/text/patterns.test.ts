@@ -76,3 +76,8 @@ test('stars and question marks mean what they do in a regular expression', () =>
     SEEDED,
   );
 });
+
+test('a search that would take for ever is ended, and a long one with many matches is not', () => {
+  expect(() => regexSub('(a+)+$', '', `${'a'.repeat(60)}b`)).toThrow('takes too long');
+  expect(regexSub('(?:(\\w+)=)+', '\\1:', 'key=1\n'.repeat(50_000)).count).toBe(50_000);
+});
