@@ -140,7 +140,9 @@ export class DeviceTable {
   /** In place of those that `to` had. */
   copyReleases(from: string, to: string): void {
     this.db.run('DELETE FROM releases WHERE key = ?', to);
-    const sql = 'INSERT INTO releases (key, publication, pin) SELECT ?, publication, pin FROM releases WHERE key = ?';
+    // A publication that was stopped may be what broke the old board.
+    const sql = `INSERT INTO releases (key, publication, pin) SELECT ?, publication, pin
+      FROM releases JOIN publications ON id = publication WHERE key = ? AND status = 'released'`;
     this.db.run(sql, to, from);
   }
 

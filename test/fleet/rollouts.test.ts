@@ -129,6 +129,17 @@ test('devices that postpone the run still take it batch by batch', async () => {
   expect(fleet.ran().sort()).toEqual(['', 'bad', 'bad']);
 });
 
+test('a board that replaces a failed one does not get the halted publication', async () => {
+  const fleet = await startReleases(['a', 'spare']);
+  fleet.release('old');
+  await fleet.pinch('a', 'state.apply');
+  fleet.release('bad', { failing: ['a'] });
+  await fleet.pinch('a', 'state.apply', '--batch', '1');
+  await fleet.key('--replace', 'a', 'spare', '-y');
+  await fleet.untilStanding('converged');
+  expect(fleet.ran()).toEqual(['old bad old', '']);
+});
+
 test('a newer publication overtakes a rollout, which then takes no device back', async () => {
   const fleet = await startReleases(['a', 'b']);
   fleet.release('slow', { waiting: ['a'] });

@@ -162,7 +162,9 @@ export class Trials {
       contact.probed = now;
       links.notify(member.key, { type: 'probe' });
     }
-    return now - contact.heard > limit * allowance;
+    // After a restart, a device may need a whole keepalive just to notice that its link is gone.
+    const grace = member.since < performance.timeOrigin ? 1 : 0;
+    return now - contact.heard > limit * (allowance + grace);
   }
 
   /** Starts afresh with each stage. */
