@@ -87,7 +87,7 @@ export function remove(context: Changer, path: string): void {
 
 /** False if the two are on different mounts, where only copying can move it. */
 export function rename(context: Changer, from: string, to: string): boolean {
-  context.host.beforeChange(to);
+  announceMove(context, from, to);
   return change(context, `move to ${to}`, from, (source) => {
     try {
       withPinned(to, (target) => renameSync(source, target));
@@ -97,6 +97,14 @@ export function rename(context: Changer, from: string, to: string): boolean {
       throw error;
     }
   });
+}
+
+/** All that is in a folder moves with it. */
+function announceMove(context: Changer, from: string, to: string): void {
+  context.host.beforeChange(to);
+  context.host.beforeChange(from);
+  if (!inspect(from)?.isDirectory()) return;
+  for (const name of namesIn(from)) announceMove(context, join(from, name), join(to, name));
 }
 
 /** In seconds since 1970. */

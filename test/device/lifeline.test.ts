@@ -1,4 +1,5 @@
 // Here the master is lost by killing it. test/system/device.test.ts breaks a real network.
+import { execFileSync } from 'node:child_process';
 import { chmodSync, existsSync, lstatSync, readdirSync, readlinkSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -82,4 +83,47 @@ test("a run that breaks the minion's own config is undone when the minion fails 
   expect(existsSync(join(fleet.root, 'pi-1/minion.d/bad.conf'))).toBe(false);
   minion.launch();
   expect(await applying).toMatchObject({ status: 1, stdout: expect.stringContaining('the minion could not start') });
+});
+
+test('a run that hangs without its master is killed, and every kind of change to files is undone', async () => {
+  const names = ['append', 'replace', 'comment', 'copy-to', 'ini', 'json', 'becomes-folder', 'mode', 'hard'];
+  const folders = ['moved', 'cleaned', 'recursed', 'becomes-link', 'unpacked'];
+  const fleet = await startFleet({
+    files: {
+      ...TOP,
+      ...Object.fromEntries(names.map((name) => [`etc/${name}`, 'a = 1\n'])),
+      ...Object.fromEntries(folders.flatMap((name) => ['one', 'sub/two'].map((file) => [`etc/${name}/${file}`, name]))),
+      'states/tree/one': 'new',
+      'states/tree/fresh/three': 'new',
+      'states/risky.sls': `{% set etc = '@ROOT@/etc' %}
+{{ etc }}/append: {file.append: [text: b]}
+{{ etc }}/replace: {file.replace: [pattern: a, repl: b]}
+{{ etc }}/comment: {file.comment: [regex: ^a]}
+{{ etc }}/copy-to: {file.copy: [source: {{ etc }}/append, force: true]}
+{{ etc }}/copied: {file.copy: [source: {{ etc }}/moved]}
+{{ etc }}/ini: {ini.options_present: [sections: {s: {k: v}}]}
+{{ etc }}/json: {file.serialize: [dataset: {a: 1}, serializer: json]}
+{{ etc }}/becomes-folder: {file.directory: [force: true]}
+{{ etc }}/mode: {file.managed: [mode: '0400', replace: false]}
+{{ etc }}/hard: {file.hardlink: [target: {{ etc }}/mode, force: true]}
+{{ etc }}/elsewhere: {file.rename: [source: {{ etc }}/moved]}
+{{ etc }}/cleaned: {file.directory: [clean: true, mode: '0700']}
+{{ etc }}/recursed: {file.recurse: [source: salt://tree, clean: true]}
+{{ etc }}/becomes-link: {file.symlink: [target: recursed, force: true]}
+{{ etc }}/unpacked: {archive.extracted: [source: salt://tree.tar, overwrite: true, enforce_toplevel: false]}
+${GATE.replace(']}', ', order: last]}')}`,
+    },
+  });
+  const sh = (script: string) => execFileSync('sh', ['-c', script], { cwd: fleet.root, encoding: 'utf8' });
+  const listing = () => sh("{ find etc -printf '%p %y %m %l\\n'; find etc -type f -exec md5sum {} +; } | sort");
+  sh('tar -C states/tree -cf states/tree.tar .');
+  const before = listing();
+  const minion = fleet.minion('pi-1', 'failhard: true');
+  minion.launch();
+  await fleet.untilUp('pi-1');
+  await fleet.pinch('pi-1', 'state.apply', '--lifeline', '3s', '--async');
+  await fleet.untilFile('at-gate', '\n');
+  await fleet.master.stop('SIGKILL');
+  await expect.poll(() => minion.log, PATIENTLY).toMatch(/during the run.*finished a job/s);
+  expect(listing()).toBe(before);
 });

@@ -48,6 +48,21 @@ drift: {schedule.present: [function: state.apply, seconds: 1, splay: 0.2]}`,
   await expect.poll(async () => (await fleet.run('jobs.list_jobs')).stdout, PATIENTLY).toContain('schedule:drift');
 });
 
+test('a scheduled run that outlives its minion still reports', async () => {
+  const gate = 'touch @ROOT@/at-gate; until [ -e @ROOT@/go ]; do sleep 0.05; done';
+  const site = `${gate}: {cmd.run: [onlyif: rm @ROOT@/armed]}\nslow: {schedule.present: [function: state.apply, seconds: 1]}`;
+  const fleet = await startFleet({ files: { ...TOP, 'states/site.sls': site } });
+  const [minion] = await fleet.enrol('pi-1');
+  await fleet.pinch('pi-1', 'state.apply');
+  fleet.write('armed', '');
+  await fleet.untilFile('at-gate', '');
+  await minion.stop('SIGKILL');
+  minion.launch();
+  await expect.poll(() => minion.log, PATIENTLY).toContain('connected and accepted');
+  fleet.write('go', '');
+  await expect.poll(async () => (await fleet.run('jobs.list_jobs')).stdout, PATIENTLY).toContain('schedule:slow');
+});
+
 test('jobs come from the config and from pillar, and a wrong one is reported', async () => {
   const touch = (name: string) => `function: cmd.run, args: ['touch @ROOT@/${name}']`;
   const fleet = await startFleet({

@@ -2,6 +2,8 @@ import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { openBuild, signBuild } from '../../protocol/build.ts';
+import { KeyPair } from '../../protocol/keys.ts';
 import { PATIENTLY, startFleet } from '../support/fleet.ts';
 
 /** A fleet whose master has bundles of its own, which `offer` makes from the built ones. */
@@ -26,7 +28,7 @@ test('a new build is kept through a crash, and each kind of bad one gives way to
   const { minion, offer, upgrade, running, untilUp, untilDown } = await fleetWithBuilds();
   expect(await upgrade()).toMatchObject({ upgraded: false, build: 'installed' });
   offer('pinch-minion.js', '// new');
-  const { upgraded, build } = await upgrade();
+  const { upgraded, build } = await upgrade('--batch', '1');
   expect([upgraded, await running()]).toEqual([true, build]);
 
   await minion.stop('SIGKILL');
@@ -73,3 +75,10 @@ test('an upgrade outlasts a crash of the master, and a crash of the minion calls
   await kept().toMatch(/upgraded:\s+True/);
   expect(await running()).not.toBe('installed');
 }, 120_000);
+
+test("only a build that the device's master has signed is opened", () => {
+  const [master, other] = [new KeyPair(), new KeyPair()];
+  const build = { version: '1.0.0', files: [{ name: 'pinch-minion.js', hash: 'a'.repeat(64), size: 1 }] };
+  expect(openBuild(signBuild(master, build), master.fingerprint)).toMatchObject(build);
+  expect(() => openBuild(signBuild(other, build), master.fingerprint)).toThrow("not signed by this device's master");
+});
