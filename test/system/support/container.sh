@@ -19,7 +19,8 @@ mkdir "$@"
     (
       for cgroup; do echo 0 > "$cgroup/cgroup.procs"; done
       exec systemd-nspawn --quiet --boot --directory=root --machine="$name" --register=no --keep-unit \
-        --network-namespace-path="/proc/$$/ns/net" --console=passive --timezone=off --resolv-conf=off --link-journal=no
+        --network-namespace-path="/proc/$$/ns/net" --capability=CAP_NET_ADMIN \
+        --console=passive --timezone=off --resolv-conf=off --link-journal=no
     ) || sleep 0.1
     find "$@" -mindepth 1 -depth -type d -delete || true
   done
