@@ -3,6 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { messageOf } from '../../states/errors.ts';
 import type { Master } from '../master.ts';
 import type { Publication } from '../store/publications.ts';
+import type { Store } from '../store/store.ts';
 
 type Parts = Pick<Master, 'config' | 'store' | 'sources'>;
 
@@ -48,12 +49,24 @@ async function pruneJobs({ config, store }: Parts): Promise<number> {
       room -= bytes;
       if (room >= 0 && time >= oldest) continue;
       open ??= store.history.openJobs();
-      if (!open.has(jid)) removed += store.transaction(() => store.history.removeJob(jid));
+      if (!open.has(jid)) removed += await removeJob(store, jid);
       if (removed - removedBefore >= STEP) break;
     }
     await nextTurn();
   }
   return removed;
+}
+
+async function removeJob({ history }: Store, jid: string): Promise<number> {
+  // First, so that its rollout cannot be resumed while its runs are going.
+  history.removeRollout(jid);
+  for (let removed = 0; ; await nextTurn()) {
+    const step = history.removeRuns(jid, STEP);
+    removed += step;
+    if (step === STEP) continue;
+    history.removeJobIfEmpty(jid);
+    return removed;
+  }
 }
 
 async function prunePublications({ config, store }: Parts): Promise<number> {

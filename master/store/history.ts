@@ -27,16 +27,19 @@ export class HistoryTable {
     return new Set(this.db.all<{ jid: string }>(sql).map(({ jid }) => jid));
   }
 
-  /** Spares the runs from which a device's status is read, and then the job too. Returns how many runs went. */
-  removeJob(jid: string): number {
-    const { changes } = this.db.run(
-      `DELETE FROM runs WHERE jid = ? AND state = 'done' AND NOT EXISTS (
-        SELECT 1 FROM desired d WHERE d.key = runs.key AND runs.jid IN (d.jid, d.laterJid, d.previous ->> 'jid'))`,
-      jid,
-    );
+  /** Spares those from which a device's status is read. Returns how many went. */
+  removeRuns(jid: string, limit: number): number {
+    const sql = `DELETE FROM runs WHERE rowid IN (SELECT rowid FROM runs WHERE jid = ? AND state = 'done' AND NOT EXISTS (
+      SELECT 1 FROM desired d WHERE d.key = runs.key AND runs.jid IN (d.jid, d.laterJid, d.previous ->> 'jid')) LIMIT ?)`;
+    return this.db.run(sql, jid, limit).changes;
+  }
+
+  removeRollout(jid: string): void {
     for (const table of ['members', 'rollouts']) this.db.run(`DELETE FROM ${table} WHERE jid = ?`, jid);
+  }
+
+  removeJobIfEmpty(jid: string): void {
     this.db.run('DELETE FROM jobs WHERE jid = ? AND NOT EXISTS (SELECT 1 FROM runs WHERE jid = jobs.jid)', jid);
-    return changes;
   }
 
   /** Keeps a device's newest releases. */

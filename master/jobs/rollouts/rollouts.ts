@@ -124,7 +124,7 @@ export class Rollouts {
   private nextBatch(rollout: Rollout, job: Job): void {
     const { store, links, trials, config } = this.parts;
     const { jid, plan } = rollout;
-    for (const member of store.rollouts.members(jid, NOT_REACHED)) trials.notePresence(member, rollout, job);
+    trials.noteAbsences(rollout, job);
     const waiting = store.rollouts.members(jid, ['waiting']);
     const size = Math.max(1, this.amount(jid, plan.batch));
     const batch = waiting.filter(({ key }) => links.isOnline(key)).slice(0, size);

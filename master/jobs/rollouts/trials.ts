@@ -41,14 +41,14 @@ export class Trials {
   }
 
   /** A device that was connected gets time to return, or a restart of the master would pass for an empty fleet. */
-  notePresence(member: Member, { publication }: Rollout, job: Job): void {
+  noteAbsences({ jid, publication }: Rollout, job: Job): void {
     const { store, links } = this.parts;
-    if (links.isOnline(member.key)) {
-      this.contacts.delete(member.jid + member.key);
-      if (member.stage === 'away') store.rollouts.move(member, 'waiting');
-    } else if (member.stage !== 'away') {
-      if (this.isSilent(member)) store.rollouts.move(member, 'away');
-    } else if (publication === null && job.expires === null) {
+    for (const member of store.rollouts.members(jid, ['waiting', 'postponed'])) {
+      if (links.isOnline(member.key)) this.contacts.delete(jid + member.key);
+      else if (this.isSilent(member)) store.rollouts.move(member, 'away');
+    }
+    if (publication !== null || job.expires !== null) return;
+    for (const member of store.rollouts.members(jid, ['away'])) {
       store.rollouts.move(member, 'skipped', 'away');
       for (const device of this.devicesOf([member])) deliver(this.parts, job, undefined, device);
     }
@@ -75,7 +75,8 @@ export class Trials {
   noteReturn(key: string): void {
     const { rollouts, jobs } = this.parts.store;
     for (const member of rollouts.placesOf(key)) {
-      if (member.stage === 'rebooting' && !runsStates(jobs.get(member.jid)?.spec.fun ?? ''))
+      if (member.stage === 'away') rollouts.move(member, 'waiting');
+      else if (member.stage === 'rebooting' && !runsStates(jobs.get(member.jid)?.spec.fun ?? ''))
         rollouts.move(member, 'applied');
     }
   }
