@@ -4,6 +4,7 @@ import type { Binding } from '../../protocol/messages.ts';
 import { PinchError } from '../../states/errors.ts';
 import { isHostname } from '../../states/text/hostname.ts';
 import { pack } from '../../states/values/pack.ts';
+import { repr } from '../../states/values/print.ts';
 import type { Master } from '../master.ts';
 import type { Device } from '../store/devices.ts';
 import { givenGrains, inheritedGrains } from './grains.ts';
@@ -45,7 +46,7 @@ export function planRenames(master: Pick<Master, 'store'>, pairs: readonly (read
   const taken = new Set<string>();
   const problemWith = (device: Device, to: string): string | undefined => {
     const holder = master.store.devices.byId(to);
-    if (!isHostname(to)) return `'${to}' is not a valid hostname: use letters, digits and inner hyphens`;
+    if (!isHostname(to)) return `${repr(to)} is not a valid hostname: use letters, digits and inner hyphens`;
     if (renames.has(device.key)) return `${device.id} is renamed twice`;
     if (taken.has(to.toLowerCase())) return `'${to}' is given to two devices`;
     if (holder?.status === 'accepted' && !moving.has(holder.key)) return `the name '${holder.id}' is in use`;
@@ -66,11 +67,13 @@ export function planRenames(master: Pick<Master, 'store'>, pairs: readonly (read
 /** Returns the device, or why there is none. A serial is not looked for in `other`: a reflashed board has two keys. */
 export function findDevice({ store }: Pick<Master, 'store'>, idOrSerial: string, other?: Device): Device | string {
   const named = store.devices.byId(idOrSerial);
+  // A spreadsheet drops the zeros with which the serials of older boards begin.
+  const serials = new Set([idOrSerial, idOrSerial.replace(/^[\da-f]+$/i, (digits) => digits.padStart(16, '0'))]);
   const [device, another] = named
     ? [named]
-    : store.devices.bySerial(idOrSerial).filter(({ key }) => key !== other?.key);
+    : [...serials].flatMap((serial) => store.devices.bySerial(serial)).filter(({ key }) => key !== other?.key);
   if (another) return `several devices have the serial ${idOrSerial}: name one by its ID`;
-  return device ?? `no device has the ID or serial '${idOrSerial}'`;
+  return device ?? `no device has the ID or serial ${repr(idOrSerial)}`;
 }
 
 /** One transaction, so chains and swaps need no order. */

@@ -14,6 +14,8 @@ test.each([
   ['a title and no header', 'Renames for the barn,,\n,pi-1,gate\n,0012e456,cam'],
   ['other columns in another order', 'Note;Name;Serial number\nleft, high;gate;pi-1\n"two\nlines";cam;0012e456'],
   ['either an ID or a serial', 'id,serial,new\npi-1,,gate\n,0012e456,cam'],
+  ["Excel's separator line and no header", 'sep=;\npi-1;gate\n0012e456;cam'],
+  ['a header that was sorted among the rows', 'Date,2026-01-04\ngate,pi-1\nname,serial\ncam,0012e456'],
   ['blanks and text marks', 'sep=,\nold , new\n pi-1 ,"gate"\n="0012e456",\'cam'],
 ])('reads a file with %s', (_, content) => {
   expect(pairs(content)).toEqual([
@@ -27,6 +29,8 @@ test.each([
   ['serial;name\n1,2E+10;gate', /names.csv:2: .*'1,2E\+10'/],
   ['pi-1,\npi-2,cam\n,gate', /names.csv:1: .*no new name for 'pi-1'\nnames.csv:3: the row names no device/],
   ['old,new\n', /no rows/],
+  ['serial,location\n0012e456,barn', /names.csv:1: the header needs a column/],
+  ['old,new\n"pi\x1b[2J",', /no new name for 'pi\\x1b\[2J'/],
   ['pi-1,,Barn', /no new name for 'pi-1'/],
   ['old,new\n"pi-1,gate', /names.csv: .*Quote/],
   ['PK\x03\x04', /save it as CSV/],

@@ -74,7 +74,7 @@ test('name_url is asked until it answers, before the first run and within the sa
 test('a CSV renames by ID and serial, all or nothing, after a preview', async () => {
   const fleet = await startFleet({ files: TREE });
   await fleet.enrol('pi-1');
-  card(fleet, 'b', { boot: await bootFile(fleet, 'uses=0'), serial: '10000000ABCDEF01', config: 'id: pi-2' }).launch();
+  card(fleet, 'b', { boot: await bootFile(fleet, 'uses=0'), serial: '00000000ABCDEF01', config: 'id: pi-2' }).launch();
   await fleet.untilUp('pi-2');
   await fleet.pinch('*', 'state.apply');
   const rename = (rows: string, ...flags: string[]) => {
@@ -85,7 +85,7 @@ test('a CSV renames by ID and serial, all or nothing, after a preview', async ()
   const refused = await rename('pi-1,kiosk-1\r\npi-2,not valid\r\n', '-y');
   expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining('names.csv:3') });
   fleet.write('states/kiosk.sls', 'y: test.nop');
-  const rows = 'pi-1,kiosk-1\r\n10000000abcdef01,pi-1\r\n';
+  const rows = 'pi-1,kiosk-1\r\nabcdef01,pi-1\r\n';
   const preview = await rename(rows);
   expect(preview.stdout).toMatch(/pi-1 -> kiosk-1\n +states added: kiosk\n +pillar changed: secret\npi-2 -> pi-1/);
   expect(preview.stderr).toContain('the sources have changed');
