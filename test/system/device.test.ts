@@ -76,7 +76,9 @@ drift: {schedule.present: [function: state.apply, run_on_start: true, seconds: 1
     await until('scheduled runs', async () => (await runs()) > 4);
     await box.sh('test -e /resumed');
     expect((await fleet.run('jobs.list_jobs')).stdout).toContain('device:reboot');
-    expect((await box.attempt('pinch-call --local state.single system.reboot x')).stdout).toContain('leaves to you');
+    expect((await box.attempt('pinch-call --local state.single system.reboot x queue=True')).stdout).toContain(
+      'leaves to you',
+    );
     expect(await bootOf(box)).toBe(boot);
 
     await box.attempt('rm /etc/pinch/schedule; pinch-call --local system.reboot');
