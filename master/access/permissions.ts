@@ -58,7 +58,12 @@ export function permitJob(master: Parts, caller: Caller, request: ApiRequest, ta
 }
 
 /** Whether the caller may call a function of the master at all. Its targets may still rule out some arguments. */
-export function mayCall(caller: Caller, { name, readOnly, only }: MasterFunction): boolean {
+export function mayCall(caller: Caller, declaration: MasterFunction): boolean {
+  const { scoped, params } = declaration;
+  return isGranted(caller, declaration) && (!caller.targets || scoped || 'tgt' in params || 'id' in params);
+}
+
+function isGranted(caller: Caller, { name, readOnly, only }: MasterFunction): boolean {
   if (only === 'local') return caller.role === 'local';
   return isOperator(caller) || readOnly || (only !== 'operator' && !!caller.functions?.includes(name));
 }
@@ -73,7 +78,7 @@ export function permitMasterCall<Args extends Readonly<Record<string, unknown>>>
   const { name, only, scoped, params } = declaration;
   if (caller.role === 'local') return args;
   if (only === 'local') throw new NotPermitted(caller, `call ${name}, which is for pinch-run on the master alone`);
-  if (!mayCall(caller, declaration)) throw new NotPermitted(caller, `call ${name}`);
+  if (!isGranted(caller, declaration)) throw new NotPermitted(caller, `call ${name}`);
   if ('tgt' in params && args.tgt !== undefined) {
     const { tgt, tgt_type = 'glob' } = args as { tgt?: Value; tgt_type?: string };
     const asked = Array.isArray(tgt)

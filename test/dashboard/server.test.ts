@@ -69,6 +69,8 @@ test('a session has the rights of its login, until it signs out or is revoked', 
   expect(await seenBy(viewer)).not.toContain('correct-horse');
 
   expect(JSON.parse((await limited('fleet.overview')).text).counts).toMatchObject({ all: 1, converged: 1, failed: 0 });
+  const offered = JSON.parse((await request(`${fleet.url}api/session`, { headers: limited.headers })).text).may;
+  expect(offered).toEqual(['device.result', 'device.show', 'fleet.overview', 'key.list']);
   expect((await limited('device.result', { id: 'broken', jid })).status).toBe(403);
   expect((await viewer('key.rename', { pairs: [['good', 'better']] })).status).toBe(403);
   expect((await operator('key.delete', { fingerprints: [] })).status).toBe(400);
