@@ -54,6 +54,7 @@ async function measurePages(page, url, password) {
   await step('A search', () => open('#/fleet?search=copy-99', 'of 111'), openFleet);
   await step('A target by grain', () => open('#/fleet?target=G@site:harbour and copy-1*', 'of 1,111'), openFleet);
   await step("A device's page", () => open('#/device/copy-5001', 'osfinger'), openFleet);
+  await step('The rollouts', () => open('#/rollouts', 'Given to 10,000'), openFleet);
 }
 
 /** One copy in ten has failed. */

@@ -126,3 +126,14 @@ test('on a phone, an operator names, accepts and renames a device, and a viewer 
   await fleet.master.stop();
   await viewer.getByRole('alert').getByText('The master does not answer').waitFor();
 });
+
+test("a rollout's page shows where it halted, and why", async () => {
+  const fleet = await startDashboard({ files });
+  await fleet.enrol('pi-1', 'pi-2', 'pi-3');
+  const page = await openAs(browser, fleet.url, await fleet.addLogin('vic'));
+  await page.getByRole('link', { name: 'Rollouts' }).click();
+  await fleet.pinch('*', 'state.apply', '--batch', '1');
+  await page.getByRole('link', { name: 'Publication #1' }).click();
+  await until(textOf(page, '.stages')).toMatch(/^1 passedpi-11 failedpi-2 .+1 not reachedpi-3$/);
+  expect(await textOf(page)()).toContain('pinch-run publication.resume 1');
+});

@@ -42,6 +42,7 @@ interface Publication {
 }
 
 function targetOf({ target }: Publication): Child {
+  if (target === '*') return 'All devices';
   if (typeof target !== 'string' && target.length > 3) return plural(target.length, 'named device');
   return h('code', {}, String(target));
 }
@@ -52,7 +53,7 @@ function progress({ devices, succeeded, failed }: Publication): Child {
     ['failed', failed],
     ['waiting', devices - succeeded - failed],
   ]);
-  const text = `${count(succeeded)} of ${plural(devices, 'device')} given it succeeded`;
+  const text = `Given to ${plural(devices, 'device')}: ${count(succeeded)} succeeded`;
   return h('div', { class: 'progress' }, shares, h('small', {}, text, failed > 0 && `, ${count(failed)} failed`));
 }
 
@@ -99,7 +100,8 @@ function details(shown: Publication): Child {
     ['Next batch', rollout?.paused_until && new Date(rollout.paused_until).toLocaleTimeString()],
     ['Health check', rollout?.health_check],
   ]);
-  const resume = status === 'halted' && h('code', {}, `pinch-run publication.resume ${publication}`);
+  const resume =
+    status === 'halted' && h('span', {}, 'To go on: ', h('code', {}, `pinch-run publication.resume ${publication}`));
   const devices = h('div', { class: 'stages' }, rollout ? stagesOf(rollout) : progress(shown));
   return [
     heading(`Publication #${publication}`, badge(status)),
