@@ -9,6 +9,7 @@ const SECTIONS = {
   link: 'bytes and round trips on a slow link, and a large file through a cut',
   scale: 'one master with many simulated devices',
   wide: 'large trees and pillar, and the start of every command',
+  formulas: 'compiling public formulas, if there are any',
   store: "the master's functions on a store with a million results",
   dashboard: 'the dashboard in Chromium, and the metrics, with 10,000 devices',
   git: 'snapshots of a repository with many branches',
@@ -25,8 +26,10 @@ ${Object.entries(SECTIONS)
   --salt DIR        compare with the Salt whose commands are in this folder
   --cfengine FILE   compare with this cf-agent
   --reclass FILE    compare with this reclass
+  --mosquitto FILE  repeat 'scale' at 1,000 through this Mosquitto
+  --formulas DIR    a folder of formulas, each with its pillar.example
   --devices N,N     the fleets of 'scale' (100,1000,10000)
-  --quick           leave out the idle minute`;
+  --quick           leave out the idle minutes`;
 
 const { values: options, positionals } = parseArgs({
   allowPositionals: true,
@@ -34,6 +37,8 @@ const { values: options, positionals } = parseArgs({
     salt: { type: 'string' },
     cfengine: { type: 'string' },
     reclass: { type: 'string' },
+    mosquitto: { type: 'string' },
+    formulas: { type: 'string' },
     devices: { type: 'string', default: '100,1000,10000' },
     quick: { type: 'boolean' },
     help: { type: 'boolean', short: 'h' },

@@ -1,7 +1,8 @@
 // Each branch changes five files.
+import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { bundle, load, SOURCES, storesIn } from '../support/load.mjs';
-import { median, timed } from '../support/processes.mjs';
+import { startPinch } from '../support/fleet.mjs';
+import { median } from '../support/processes.mjs';
 import { report } from '../support/report.mjs';
 
 const [BRANCHES, FILES] = [100, 5000];
@@ -25,15 +26,14 @@ export async function measure(scratch) {
   const branches = range(BRANCHES - 1).map((n) => commit(`ring-${n}`, 'refs/heads/master', changedOn(n), n));
   push(commit('master', undefined, range(FILES), 'first') + branches.join(''));
 
-  const pinch = load(bundle(scratch.root, ...SOURCES));
-  const opts = pinch.unpackDict({
-    fileserver_backend: ['gitfs'],
-    gitfs_remotes: [`file://${repository}`],
-    pillar_roots: {},
-  });
-  const publish = () => timed(() => pinch.takeSnapshot(opts, storesIn(scratch.root, pinch)));
-  report(`First snapshot of ${BRANCHES} branches and ${FILES} files`, await median(1, publish), 's');
-  report('Nothing changed', await median(5, publish), 's');
+  const sources = { fileserver_backend: ['gitfs'], gitfs_remotes: [`file://${repository}`], pillar_roots: {} };
+  const fleet = await startPinch(scratch, sources);
+  // A device that is away leaves the master's part alone to be timed.
+  await scratch.stop((await fleet.addMinions(1)).child);
+  const publish = () => fleet.run('', '*', 'state.apply', '--async');
+  report(`First publication of ${BRANCHES} branches and ${FILES} files`, await median(1, publish), 's');
+  report('Nothing changed', await median(5, publish), 's', { atMost: 1 });
   push(commit('master', 'refs/heads/master^0', [0], 'second'));
   report('One file changed', await median(1, publish), 's');
+  assert.equal(JSON.parse((await fleet.run('-run', 'fileserver.envs', '--out=json')).stdout).length, BRANCHES);
 }

@@ -1,11 +1,12 @@
 // Each node has five services, and comes to about 7 kB of JSON. With reclass, the results must be equal.
 import assert from 'node:assert/strict';
-import { bundle, SOURCES } from '../support/load.mjs';
+import { bundle } from '../support/load.mjs';
 import { run } from '../support/processes.mjs';
 import { report } from '../support/report.mjs';
 
 const NODES = 1000;
 const SETTINGS = 40;
+const SOURCES = ['sources/publish.ts', 'sources/device.ts', 'states/files/objects.ts', 'states/values/pack.ts'];
 
 function setting(index) {
   const values = [index, `value-${index}`, '${domain}', '{enabled: true, mode: strict}', '${log:folder}/app.log'];
@@ -71,7 +72,7 @@ export async function measure(scratch, { reclass }) {
   const ours = JSON.parse(first.stdout);
   const theirs = reclass && (await run([reclass, '-b', inventory, '--inventory', '-o', 'json']));
   if (theirs) compare(ours.nodes, JSON.parse(theirs.stdout).nodes);
-  const versus = { peer: theirs?.seconds, peerName: 'reclass' };
+  const versus = { peer: theirs?.seconds, peerName: 'reclass', times: 10 };
   report(`First snapshot, and all ${NODES} nodes`, ours.seconds, 's', versus);
   report('A later snapshot, and all nodes', JSON.parse(later.stdout).seconds, 's', versus);
   report('The same, with the start of Node and JSON output', later.seconds, 's', versus);

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { appendFileSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { changing, onBoth, unchanged } from '../support/fleet.mjs';
-import { peakMemory, until } from '../support/processes.mjs';
+import { family, peakMemory, until } from '../support/processes.mjs';
 import { LinkProxy } from '../support/proxy.mjs';
 import { report } from '../support/report.mjs';
 
@@ -44,18 +44,14 @@ async function idleMonth(fleet) {
   report('A reconnection', reconnection / 1000, 'kB');
 }
 
-/** The two devices are new to the tree, and differ only in their links' delay. */
 async function roundTrips(fleet) {
-  const seconds = [];
-  for (const delayMs of [0, DELAY_MS]) {
-    const link = await LinkProxy.to(fleet.port);
-    const { id } = await fleet.addMinions(1, { master_port: link.port });
-    link.delayMs = delayMs;
-    seconds.push((await fleet.apply(id, changing())).seconds);
-    link.delayMs = 0;
-  }
-  report(`First highstate with ${DELAY_MS} ms of delay`, seconds[1], 's');
-  report('Of that, waiting for the link', ((seconds[1] - seconds[0]) * 1000) / DELAY_MS, 'trips');
+  const link = await LinkProxy.to(fleet.port);
+  const { id } = await fleet.addMinions(1, { master_port: link.port });
+  link.delayMs = DELAY_MS;
+  const before = link.flights;
+  report(`First highstate with ${DELAY_MS} ms of delay`, (await fleet.apply(id, changing())).seconds, 's');
+  report('  round trips', (link.flights - before) / 2, '');
+  link.delayMs = 0;
 }
 
 async function largeFile(fleet) {
@@ -73,6 +69,7 @@ async function largeFile(fleet) {
   report('A 200 MB file, with a cut half way', seconds, 's');
   report('  on the link', link.bytes / 1e6, 'MB');
   report("  the minion's peak memory", peakMemory(minion.pid), 'MiB');
+  report("  its worker's", peakMemory(family(minion.pid).at(-1)), 'MiB');
   report("  the master's peak memory", peakMemory(fleet.master.pid), 'MiB');
   scratch.write('states/large.bin', '');
 }

@@ -1,31 +1,31 @@
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
-import { setPriority } from 'node:os';
-import { changing, startPinch, unchanged, untilReady } from '../support/fleet.mjs';
-import { bundle } from '../support/load.mjs';
+import { startPinch, untilStarted } from '../support/fleet.mjs';
+import { startMosquitto } from '../support/mosquitto.mjs';
 import { cpuSeconds, peakMemory, timed, until } from '../support/processes.mjs';
 import { report } from '../support/report.mjs';
 import { Scratch } from '../support/scratch.mjs';
+import { withSimulated } from '../support/simulated.mjs';
 
-const DEVICES_PER_PROCESS = 2500;
+const THROUGH_MOSQUITTO = 1000;
 /** The targets are for this many. */
 const FULL_FLEET = 10_000;
 
-export async function measure(_scratch, { devices }) {
-  for (const count of devices.split(',').map(Number)) {
-    console.log(`  -- ${count} devices`);
-    await Scratch.during((scratch) =>
-      // Real devices do not share the master's disk.
-      Scratch.during((devicesDisk) => measureFleet(scratch, devicesDisk, count), '/dev/shm'),
-    );
+export async function measure(_scratch, { devices, mosquitto }) {
+  const fleets = devices.split(',').map((count) => [Number(count)]);
+  for (const [count, broker] of mosquitto ? [...fleets, [THROUGH_MOSQUITTO, mosquitto]] : fleets) {
+    console.log(`  -- ${count} devices${broker ? ' through Mosquitto' : ''}`);
+    await Scratch.during(async (scratch) => {
+      scratch.writeTree();
+      const outside = broker && (await startMosquitto(scratch, broker));
+      const fleet = await startPinch(scratch, outside);
+      if (outside) fleet.minionSettings = { ...outside, master_finger: fleet.minionSettings.master_finger };
+      await withSimulated(fleet, count, (simulated) => measureFleet(fleet, simulated, count));
+    });
   }
 }
 
-async function measureFleet(scratch, devicesDisk, count) {
-  scratch.writeTree();
-  const fleet = await startPinch(scratch);
-  const tell = await simulate(fleet, devicesDisk, count);
-  const untilAll = (state, wanted = count) => until(`all are ${state}`, async () => (await tell(state)) === wanted, 50);
+async function measureFleet(fleet, { tell, untilAll }, count) {
+  const { scratch } = fleet;
   const target = (atMost) => (count === FULL_FLEET ? { atMost } : {});
   const step = async (label, work, atMost) => {
     const [{ pid }, before] = [fleet.master, cpuSeconds(fleet.master.pid)];
@@ -58,8 +58,7 @@ async function measureFleet(scratch, devicesDisk, count) {
   await scratch.stop(fleet.master);
   await untilAll('up', 0);
   const restart = async () => {
-    fleet.launchMaster();
-    await untilReady(fleet);
+    await untilStarted(fleet);
     await untilAll('up');
   };
   await step('All back after the master was killed', restart, 60);
@@ -73,26 +72,4 @@ async function measureFleet(scratch, devicesDisk, count) {
   const rename = () => fleet.run('-key', '--rename-from', names, '-y').then(() => untilAll('renamed', renamed));
   report(`Renaming ${renamed}, until each knows its name`, (await timed(rename)).seconds, 's', target(5));
   report("The master's peak memory", Math.max(peak, peakMemory(fleet.master.pid)), 'MiB', target(1024));
-}
-
-/** Resolves with a function that sends a command to all simulators, and adds up their answers. */
-async function simulate(fleet, devicesDisk, count) {
-  const { scratch } = fleet;
-  const real = await fleet.addMinions(1);
-  await fleet.apply(real.id, changing());
-  const [result] = (await fleet.apply(real.id, unchanged())).results;
-  await scratch.stop(real.child);
-  const command = [process.execPath, bundle(scratch.root, 'bench/support/simulator.ts'), real.dir, devicesDisk.root];
-  command.push(scratch.write('result.json', JSON.stringify(result)));
-  const simulators = [];
-  for (let first = 0; first < count; first += DEVICES_PER_PROCESS) {
-    const range = [first, Math.min(DEVICES_PER_PROCESS, count - first)].map(String);
-    const child = devicesDisk.launch('simulator', [...command, ...range], 'ipc');
-    setPriority(child.pid, 19);
-    simulators.push(child);
-  }
-  return async (word) => {
-    const answers = await Promise.all(simulators.map((child) => child.send(word) && once(child, 'message')));
-    return answers.reduce((sum, [answer]) => sum + answer, 0);
-  };
 }

@@ -47,13 +47,13 @@ export async function measure() {
     const call = 'node /opt/pinch/pinch-call.js --local --file-root /srv/salt --out=json';
     const results = Object.values(JSON.parse(await box.sh(`${call} state.apply bench`)).local);
     assert.equal(results.filter(({ result, changes }) => result && Object.keys(changes).length === 0).length, 70);
-    for (const [label, words] of [
-      ['50 packages and 20 services', 'state.apply bench'],
+    for (const [label, words, atMost] of [
+      ['50 packages and 20 services', 'state.apply bench', 0.3],
       ['test.ping, for comparison', 'test.ping'],
     ]) {
       const once = `start=$(date +%s%N); ${call} ${words} > /dev/null; echo $((($(date +%s%N) - start) / 1000000))`;
       const times = (await box.sh(`for _ in $(seq ${RUNS}); do ${once}; done | sort -n`)).split('\n');
-      report(label, times[RUNS >> 1] / 1000, 's');
+      report(label, times[RUNS >> 1] / 1000, 's', { atMost });
     }
   } finally {
     await box.destroy();

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -36,9 +36,7 @@ async function measureOne(fleet, { quick }) {
   if (isPinch) {
     figures.share = await median(7, () => applyThroughSocket(minion));
     figures.call = await median(7, () => run([...fleet.command('-call'), '-c', minion.dir, 'state.apply']));
-    // Speed that came from not looking would not count.
-    appendFileSync(fleet.scratch.path('out/pi-1/app7/table.txt'), 'drift\n');
-    await fleet.apply('pi-1', changing());
+    await checkThatItLooks(fleet);
   }
   await sleep(15_000);
   figures.minion = memory(minion.pid, 'Pss_Anon');
@@ -49,6 +47,22 @@ async function measureOne(fleet, { quick }) {
   figures.writes = written(minion.pid) - before;
   figures.rested = (await fleet.apply('pi-1', unchanged())).seconds;
   return figures;
+}
+
+/** Speed that came from not looking would not count. */
+async function checkThatItLooks(fleet) {
+  const { scratch } = fleet;
+  const template = scratch.path('states/app7/files/app.conf.jinja');
+  const original = readFileSync(template, 'utf8');
+  writeFileSync(template, `${original}{{ salt['cmd.run']('cat ${scratch.write('answer', 'one')}') }}\n`);
+  await fleet.apply('pi-1', changing());
+  for (const file of ['answer', 'out/pi-1/app7/table.txt']) {
+    await fleet.apply('pi-1', unchanged());
+    appendFileSync(scratch.path(file), 'drift');
+    await fleet.apply('pi-1', changing());
+  }
+  writeFileSync(template, original);
+  await fleet.apply('pi-1', changing());
 }
 
 /** All that the device does for a run, from the request to the journaled result, without a command's start. */

@@ -9,6 +9,10 @@ const range = (length) => Array.from({ length }, (_, n) => n);
 
 /** Each writes a tree, and returns how many states it has. */
 const TREES = {
+  '200 states'(scratch) {
+    scratch.writeTree();
+    return 200;
+  },
   '2,000 states'(scratch) {
     scratch.writeTree(200);
     return 2000;
@@ -31,10 +35,14 @@ const TREES = {
 };
 
 export async function measure(scratch, options) {
+  const figures = {};
   for (const [name, write] of Object.entries(TREES))
-    await Scratch.during((own) => measureTree(own, name, write, options));
+    figures[name] = await Scratch.during((own) => measureTree(own, name, write, options));
+  const ratio = (run) => figures['2,000 states'][run] / figures['200 states'][run];
+  report('2,000 states against 200: first highstate', ratio('first'), 'times', { atMost: 12 });
+  report('2,000 states against 200: no change', ratio('again'), 'times', { atMost: 12 });
 
-  const commands = readdirSync(join(PROJECT, 'dist')).filter((name) => /^pinch(?!.*worker).*\.js$/.test(name));
+  const commands = readdirSync(join(PROJECT, 'dist')).filter((name) => /^pinch(?!.*(?:worker|tree-check)).*\.js$/.test(name));
   for (const suffix of commands.map((name) => name.slice('pinch'.length, -'.js'.length)).sort()) {
     report(`pinch${suffix} --version`, await median(7, () => run([...pinchCommand(suffix), '--version'])), 's');
   }
@@ -56,4 +64,5 @@ async function measureTree(scratch, name, write, options) {
   });
   report(`${name}: first highstate`, ours.first, 's', { peer: salt.first });
   report(`${name}: no change`, ours.again, 's', { peer: salt.again });
+  return ours;
 }

@@ -7,6 +7,9 @@ import { run, until } from './processes.mjs';
 import { freePort } from './proxy.mjs';
 import { PROJECT } from './scratch.mjs';
 
+/** Its core grains would otherwise ask DNS and clouds' metadata servers. */
+export const SALT_OFFLINE = { enable_fqdns_grains: false, metadata_server_grains: false };
+
 /** `suffix` is what follows `pinch` in the command's name. */
 export function pinchCommand(suffix) {
   return [process.execPath, join(PROJECT, 'dist', `pinch${suffix}.js`)];
@@ -100,8 +103,7 @@ export async function startPinch(scratch, settings = {}) {
   fleet.command = pinchCommand;
   fleet.port = await freePort();
   fleet.configureMaster({ port: fleet.port, ...settings });
-  fleet.launchMaster();
-  await untilReady(fleet);
+  await untilStarted(fleet);
   const { stdout } = await fleet.run('-run', 'key.master_finger');
   const [finger] = /[\da-f]{64}/.exec(stdout);
   fleet.minionSettings = { master: '127.0.0.1', master_port: fleet.port, master_finger: finger };
@@ -109,7 +111,9 @@ export async function startPinch(scratch, settings = {}) {
 }
 
 /** Pinch's master prints once it listens. */
-export async function untilReady({ master }) {
+export async function untilStarted(fleet) {
+  fleet.launchMaster();
+  const { master } = fleet;
   const [printed] = await Promise.race([once(master.stdout, 'data'), once(master, 'exit')]);
   assert(printed instanceof Buffer, 'the master did not start');
 }
@@ -121,9 +125,7 @@ async function startSalt(scratch, folder) {
   fleet.port = await freePort();
   fleet.configureMaster({ user, ret_port: fleet.port, publish_port: await freePort() });
   fleet.launchMaster();
-  // Its core grains would otherwise ask DNS and clouds' metadata servers.
-  const offline = { enable_fqdns_grains: false, metadata_server_grains: false };
-  fleet.minionSettings = { user, master: '127.0.0.1', master_port: fleet.port, ...offline };
+  fleet.minionSettings = { user, master: '127.0.0.1', master_port: fleet.port, ...SALT_OFFLINE };
   return fleet;
 }
 

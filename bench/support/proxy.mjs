@@ -7,14 +7,17 @@ export class LinkProxy {
   bytes = 0;
   /** What it adds to a round trip. */
   delayMs = 0;
+  /** The longest chain of messages in which each left after the one before had arrived. Two make a round trip. */
+  flights = 0;
   #sockets = new Set();
 
   static async to(port) {
     const proxy = new LinkProxy();
     const server = createServer({ noDelay: true }, (near) => {
       const far = connect({ host: '127.0.0.1', port, noDelay: true });
-      proxy.#forward(near, far);
-      proxy.#forward(far, near);
+      const heard = new Map();
+      proxy.#forward(near, far, heard);
+      proxy.#forward(far, near, heard);
     });
     await once(server.listen(0, '127.0.0.1').unref(), 'listening');
     proxy.port = server.address().port;
@@ -31,12 +34,19 @@ export class LinkProxy {
     for (const socket of this.#sockets) socket.destroy();
   }
 
-  #forward(from, to) {
+  /** `heard` has the longest chain that has reached each end. */
+  #forward(from, to, heard) {
     this.#sockets.add(from);
     from.on('data', (chunk) => {
       this.bytes += chunk.length;
-      if (this.delayMs > 0) setTimeout(() => to.write(chunk), this.delayMs / 2);
-      else to.write(chunk);
+      const flights = (heard.get(from) ?? 0) + 1;
+      const deliver = () => {
+        heard.set(to, flights);
+        this.flights = Math.max(this.flights, flights);
+        to.write(chunk);
+      };
+      if (this.delayMs > 0) setTimeout(deliver, this.delayMs / 2);
+      else deliver();
     });
     from.on('error', () => from.destroy());
     from.on('close', () => {
