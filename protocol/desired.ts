@@ -7,12 +7,17 @@ import { Offer } from './messages.ts';
 import { conform, parseJson } from './parse.ts';
 import { openDocument, signDocument } from './signed.ts';
 
+/** Pillar that would have to shrink more than this to fit is not worth the try. */
+const MOST_COMPRESSION = 20;
+
 export const Desired = v.object({ id: v.string(), publication: v.number(), states: v.string(), sealed: v.string() });
 
 export function writeDesired(master: KeyPair, device: PublicKey, offer: Offer): string {
   const key = master.sharedKey(device);
-  const whole = seal(key, JSON.stringify(offer));
-  const sealed = whole.length <= LIMITS.desired ? whole : seal(key, JSON.stringify({ ...offer, inputs: undefined }));
+  const text = JSON.stringify(offer);
+  const whole = text.length <= MOST_COMPRESSION * LIMITS.desired ? seal(key, text) : undefined;
+  const fits = whole !== undefined && whole.length <= LIMITS.desired;
+  const sealed = fits ? whole : seal(key, JSON.stringify({ ...offer, inputs: undefined }));
   const body = { id: offer.inputs?.id, publication: offer.desired?.publication, states: offer.inputs?.states, sealed };
   return signDocument(master, device.fingerprint, 'desired', body);
 }

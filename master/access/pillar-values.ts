@@ -99,11 +99,11 @@ function lowerCase(text: string): string {
   return text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
 }
 
-function leaves(value: Value): string[] {
-  if (isDict(value)) return [...value.values()].flatMap(leaves);
-  if (Array.isArray(value)) return value.flatMap(leaves);
-  if (value instanceof Uint8Array) return [Buffer.from(value).toString()];
-  return isKey(value) && value !== null && typeof value !== 'boolean' ? [String(value)] : [];
+function leaves(value: Value, found: string[] = []): string[] {
+  if (isDict(value) || Array.isArray(value)) for (const item of value.values()) leaves(item, found);
+  else if (value instanceof Uint8Array) found.push(Buffer.from(value).toString());
+  else if (isKey(value) && value !== null && typeof value !== 'boolean') found.push(String(value));
+  return found;
 }
 
 /** A value, and its lines and stretches, any of which may be shown alone. */

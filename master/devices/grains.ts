@@ -3,7 +3,7 @@
 import { LIMITS } from '../../protocol/limits.ts';
 import { excessOf } from '../../protocol/parse.ts';
 import { PinchError } from '../../states/errors.ts';
-import { globMatch } from '../../states/text/glob.ts';
+import { compileGlob } from '../../states/text/glob.ts';
 import { firstLabel, isHostname } from '../../states/text/hostname.ts';
 import { equals } from '../../states/values/compare.ts';
 import { pack, unpackDict } from '../../states/values/pack.ts';
@@ -87,10 +87,11 @@ function foreseeHostname(grains: Dict, id: string): void {
 /** `trusted` holds globs for the grains that need no approval. */
 export function approvedGrains(id: string, stored: StoredGrains, reported: Dict, trusted: readonly string[]): Dict {
   const approved = new Map([...readGrains(stored.approved), ...givenGrains(stored)]);
+  const patterns = trusted.map(compileGlob);
   for (const [key, value] of reported) {
     const name = String(key);
     const isOwnName = HOST_NAME_GRAINS.includes(name) && (value === id || value === firstLabel(id));
-    const isTrusted = trusted.some((pattern) => globMatch(pattern, name)) && !couldSteer(value);
+    const isTrusted = patterns.some((matches) => matches(name)) && !couldSteer(value);
     if (isOwnName || isTrusted) approved.set(key, value);
   }
   return approved.set('id', id);

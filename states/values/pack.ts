@@ -33,16 +33,18 @@ export function pack(value: Value): Json {
 export function unpack(json: unknown): Value {
   if (typeof json !== 'object' || json === null) return (json ?? null) as Key;
   if (Array.isArray(json)) return json.map(unpack);
-  const entries = Object.entries(json);
-  const [tag, body] = entries.length === 1 ? (entries[0] ?? []) : [];
+  const fields = json as Record<string, unknown>;
+  const keys = Object.keys(fields);
+  const tag = keys.length === 1 ? keys[0] : undefined;
+  const body = tag && fields[tag];
   if (tag === '$float') return float(Number(body));
-  if (tag === '$int' && /^-?\d{1,4300}$/.test(body)) return int(BigInt(body));
+  if (tag === '$int' && /^-?\d{1,4300}$/.test(String(body))) return int(BigInt(String(body)));
   if (tag === '$bytes') return Buffer.from(String(body), 'base64');
   const result: Dict = new Map();
   if (tag === '$dict' && Array.isArray(body) && body.every(Array.isArray)) {
     for (const [key, item] of body) result.set(keyFor(result, unpack(key) as Key), unpack(item));
   } else {
-    for (const [key, item] of entries) if (item !== undefined) result.set(key, unpack(item));
+    for (const key of keys) if (fields[key] !== undefined) result.set(key, unpack(fields[key]));
   }
   return result;
 }
