@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { cpus, loadavg } from 'node:os';
 import { parseArgs } from 'node:util';
+import { record, tableOf } from './support/report.mjs';
 import { Scratch } from './support/scratch.mjs';
 
 const SECTIONS = {
@@ -29,7 +30,8 @@ ${Object.entries(SECTIONS)
   --mosquitto FILE  repeat 'scale' at 1,000 through this Mosquitto
   --formulas DIR    a folder of formulas, each with its pillar.example
   --devices N,N     the fleets of 'scale' (100,1000,10000)
-  --quick           leave out the idle minutes`;
+  --quick           leave out the idle minutes
+  --record          put the figures into docs/performance.md`;
 
 const { values: options, positionals } = parseArgs({
   allowPositionals: true,
@@ -40,6 +42,7 @@ const { values: options, positionals } = parseArgs({
     mosquitto: { type: 'string' },
     formulas: { type: 'string' },
     devices: { type: 'string', default: '100,1000,10000' },
+    record: { type: 'boolean' },
     quick: { type: 'boolean' },
     help: { type: 'boolean', short: 'h' },
   },
@@ -53,12 +56,17 @@ if (options.help || positionals.some((name) => !Object.hasOwn(SECTIONS, name))) 
 // Node reads these certificates before it runs anything, which would be most of a short command's time.
 delete process.env.NODE_EXTRA_CA_CERTS;
 
-console.log(`${cpus().length} cores of ${cpus()[0]?.model}, Node ${process.versions.node}`);
+const machine = `${cpus().length} cores of ${cpus()[0]?.model}, Node ${process.versions.node}, load ${loadavg()[0].toFixed(1)} at the start.`;
+console.log(machine);
+if (options.record) record('machine', machine);
 for (const name of positionals.length > 0 ? positionals : Object.keys(SECTIONS).filter((each) => each !== 'system')) {
   console.log(`\n${name}: ${SECTIONS[name]} (load ${loadavg()[0].toFixed(1)})`);
   const { measure } = await import(`./sections/${name}.mjs`);
-  await Scratch.during((scratch) => measure(scratch, options)).catch((error) => {
+  try {
+    const table = await tableOf(() => Scratch.during((scratch) => measure(scratch, options)));
+    if (options.record && table) record(name, table);
+  } catch (error) {
     console.error(error);
     process.exitCode = 1;
-  });
+  }
 }

@@ -1,11 +1,12 @@
-// Each node has five services, and comes to about 7 kB of JSON. With reclass, the results must be equal.
+// Each node has five services. With reclass, the results must be equal.
 import assert from 'node:assert/strict';
 import { bundle } from '../support/load.mjs';
-import { run } from '../support/processes.mjs';
+import { median, run } from '../support/processes.mjs';
 import { report } from '../support/report.mjs';
 
 const NODES = 1000;
-const SETTINGS = 40;
+/** How many settings each service has. */
+const SIZES = { '7 kB': 40, '1.5 kB': 0 };
 const SOURCES = ['sources/publish.ts', 'sources/device.ts', 'states/files/objects.ts', 'states/values/pack.ts'];
 
 function setting(index) {
@@ -13,7 +14,7 @@ function setting(index) {
   return `    setting_${index}: ${values[index % values.length]}\n`;
 }
 
-function writeInventory(write) {
+function writeInventory(write, settings) {
   write(
     'classes/common.yml',
     `applications: [clock, ssh]
@@ -40,7 +41,7 @@ parameters:
     broker: \${site:broker}
     log: \${log}
     limits: {rate: 10, burst: 40}
-${Array.from({ length: SETTINGS }, (_, index) => setting(index)).join('')}`,
+${Array.from({ length: settings }, (_, index) => setting(index)).join('')}`,
     );
     const services = [0, 3, 7, 11, 16].map((step) => `service.app${(n + step) % 20}`);
     write(`classes/role/r${n}.yml`, `classes: [${services}]\nparameters:\n  app${n}: {limits: {rate: ${n}}}\n`);
@@ -65,17 +66,20 @@ console.log(JSON.stringify({ seconds, nodes: toPlain(new Map(nodes)) }));
 `;
 
 export async function measure(scratch, { reclass }) {
-  writeInventory((path, text) => scratch.write(`inventory/${path}`, text));
-  const inventory = scratch.path('inventory');
-  const resolve = [process.execPath, '-e', RESOLVE, bundle(scratch.root, ...SOURCES), inventory, scratch.path('store')];
-  const [first, later] = [await run(resolve), await run(resolve)];
-  const ours = JSON.parse(first.stdout);
-  const theirs = reclass && (await run([reclass, '-b', inventory, '--inventory', '-o', 'json']));
-  if (theirs) compare(ours.nodes, JSON.parse(theirs.stdout).nodes);
-  const versus = { peer: theirs?.seconds, peerName: 'reclass', times: 10 };
-  report(`First snapshot, and all ${NODES} nodes`, ours.seconds, 's', versus);
-  report('A later snapshot, and all nodes', JSON.parse(later.stdout).seconds, 's', versus);
-  report('The same, with the start of Node and JSON output', later.seconds, 's', versus);
+  const script = bundle(scratch.root, ...SOURCES);
+  for (const [size, settings] of Object.entries(SIZES)) {
+    const inventory = scratch.path(`inventory-${settings}`);
+    writeInventory((path, text) => scratch.write(`inventory-${settings}/${path}`, text), settings);
+    const resolve = () => run([process.execPath, '-e', RESOLVE, script, inventory, `${inventory}-store`]);
+    const resolved = async () => JSON.parse((await resolve()).stdout);
+    const askReclass = (...flags) => run([reclass, '-b', inventory, '--inventory', ...flags]);
+    const first = await resolved();
+    if (reclass) compare(first.nodes, JSON.parse((await askReclass('-o', 'json')).stdout).nodes);
+    const versus = { peer: reclass && (await askReclass()).seconds, peerName: 'reclass' };
+    report(`Nodes of ${size}: the first snapshot, and all nodes`, first.seconds, 's', versus);
+    report('A later snapshot, and all nodes', await median(5, resolved), 's', { ...versus, times: 10 });
+    report('The same, with the start of Node and JSON output', await median(5, resolve), 's', versus);
+  }
 }
 
 function compare(ours, theirs) {

@@ -2,10 +2,11 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { appendFileSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { changing, onBoth, unchanged } from '../support/fleet.mjs';
+import { changing, onBoth, startPinch, unchanged } from '../support/fleet.mjs';
 import { family, peakMemory, until } from '../support/processes.mjs';
 import { LinkProxy } from '../support/proxy.mjs';
 import { report } from '../support/report.mjs';
+import { Scratch } from '../support/scratch.mjs';
 
 const DELAY_MS = 300;
 const LARGE_FILE_BYTES = 200e6;
@@ -20,13 +21,17 @@ export async function measure(scratch, options) {
     const kilobytes = async (expected) => (await link.bytesDuring(() => fleet.apply('pi-1', expected))) / 1000;
     const figures = { first: await kilobytes(changing()), again: await kilobytes(unchanged()) };
     appendFileSync(scratch.path('states/app7/files/table.txt'), 'one more line\n');
-    figures.line = await kilobytes(changing());
-    if (fleet.name === 'pinch') for (const more of [idleMonth, roundTrips, largeFile]) await more(fleet);
-    return figures;
+    return { ...figures, line: await kilobytes(changing()) };
   });
   report('First highstate', ours.first, 'kB', { peer: salt.first, atMost: 60 });
   report('No-change highstate', ours.again, 'kB', { peer: salt.again, atMost: 6 });
   report('Highstate after a one-line change', ours.line, 'kB', { peer: salt.line });
+  for (const more of [idleMonth, roundTrips, largeFile]) {
+    await Scratch.during(async (own) => {
+      own.writeTree();
+      await more(await startPinch(own));
+    });
+  }
 }
 
 /** A keepalive a second makes each second stand for a minute. */
@@ -39,9 +44,10 @@ async function idleMonth(fleet) {
   report('An idle month', ((bytes / 10) * KEEPALIVES_A_MONTH) / 1e6, 'MB');
   const reconnection = await link.bytesDuring(() => {
     link.cut();
-    return sleep(900);
+    const answers = () => fleet.ping(minion.id).catch(() => false);
+    return until('it is back', answers);
   });
-  report('A reconnection', reconnection / 1000, 'kB');
+  report('A reconnection, and a test.ping', reconnection / 1000, 'kB');
 }
 
 async function roundTrips(fleet) {
@@ -50,8 +56,7 @@ async function roundTrips(fleet) {
   link.delayMs = DELAY_MS;
   const before = link.flights;
   report(`First highstate with ${DELAY_MS} ms of delay`, (await fleet.apply(id, changing())).seconds, 's');
-  report('  round trips', (link.flights - before) / 2, '');
-  link.delayMs = 0;
+  report('Its round trips', (link.flights - before) / 2, '');
 }
 
 async function largeFile(fleet) {
@@ -67,9 +72,8 @@ async function largeFile(fleet) {
   const { seconds } = await job;
   assert(content.equals(readFileSync(scratch.path('large.bin'))));
   report('A 200 MB file, with a cut half way', seconds, 's');
-  report('  on the link', link.bytes / 1e6, 'MB');
-  report("  the minion's peak memory", peakMemory(minion.pid), 'MiB');
-  report("  its worker's", peakMemory(family(minion.pid).at(-1)), 'MiB');
-  report("  the master's peak memory", peakMemory(fleet.master.pid), 'MiB');
-  scratch.write('states/large.bin', '');
+  report('Its bytes on the link', link.bytes / 1e6, 'MB');
+  report("The minion's peak memory", peakMemory(minion.pid), 'MiB');
+  report("The worker's peak memory", peakMemory(family(minion.pid).at(-1)), 'MiB');
+  report("The master's peak memory", peakMemory(fleet.master.pid), 'MiB');
 }

@@ -7,6 +7,7 @@ import { report } from '../support/report.mjs';
 import { withSimulated } from '../support/simulated.mjs';
 
 const [DEVICES, JOBS] = [1000, 1000];
+const SLOWEST_NAMED = 8;
 
 /** The arguments of those that need any. They run in this order, after the others. */
 const ARGUMENTS = {
@@ -54,15 +55,20 @@ export async function measure(scratch) {
     report('pinch TARGET test.ping', (await fleet.ping('sim-*', DEVICES)).seconds, 's');
     report('pinch-key -L', (await fleet.run('-key', '-L')).seconds, 's');
     const names = Object.keys(JSON.parse((await fleet.run('-run', 'doc.runners', '--out=json')).stdout));
+    const times = [];
     for (const name of [...names.filter((each) => !ARGUMENTS[each] && each !== ENDLESS), ...Object.keys(ARGUMENTS)]) {
       try {
         const { seconds, stdout } = await fleet.run('-run', name, ...(ARGUMENTS[name]?.(known) ?? []));
         known.printed[name] = stdout;
-        report(name, seconds, 's');
+        times.push({ name, seconds });
       } catch (error) {
-        console.log(`  ${name} was NOT TIMED: ${error.message.split('\n')[1]}`);
+        console.error(`${name} was not timed: ${error.message.split('\n')[1]}`);
+        process.exitCode = 1;
       }
     }
+    times.sort((a, b) => b.seconds - a.seconds);
+    for (const { name, seconds } of times.splice(0, SLOWEST_NAMED)) report(`\`${name}\``, seconds, 's');
+    report(`The slowest of the other ${times.length} functions`, times[0].seconds, 's');
     report("The master's peak memory", peakMemory(fleet.master.pid), 'MiB');
   });
 }

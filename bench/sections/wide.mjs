@@ -42,7 +42,9 @@ export async function measure(scratch, options) {
   report('2,000 states against 200: first highstate', ratio('first'), 'times', { atMost: 12 });
   report('2,000 states against 200: no change', ratio('again'), 'times', { atMost: 12 });
 
-  const commands = readdirSync(join(PROJECT, 'dist')).filter((name) => /^pinch(?!.*(?:worker|tree-check)).*\.js$/.test(name));
+  const commands = readdirSync(join(PROJECT, 'dist')).filter((name) =>
+    /^pinch(?!.*(?:worker|tree-check)).*\.js$/.test(name),
+  );
   for (const suffix of commands.map((name) => name.slice('pinch'.length, -'.js'.length)).sort()) {
     report(`pinch${suffix} --version`, await median(7, () => run([...pinchCommand(suffix), '--version'])), 's');
   }

@@ -52,6 +52,9 @@ const COMMANDS: Record<string, () => unknown> = {
         log,
         workers,
       });
+      // Reading the system's files again would be a third of its work, and is no part of the link.
+      const grains = minion.grains.report();
+      minion.grains.report = () => grains;
       minions.push(minion);
       await minion.start();
       await new Promise(setImmediate);
