@@ -100,7 +100,7 @@ describe("the master's unit", () => {
     for (const name of ['better-sqlite3', 'bindings', 'file-uri-to-path']) {
       await box.copy(dirname(resolver.resolve(`${name}/package.json`)), `/opt/pinch/node_modules/${name}`);
     }
-    for (const name of ['pinch', 'pinch-key', 'pinch-master']) {
+    for (const name of ['pinch', 'pinch-key', 'pinch-run', 'pinch-master']) {
       await box.write(`/usr/local/bin/${name}`, `#!/bin/sh\nexec /opt/node/node /opt/pinch/${name}.js "$@"\n`, '755');
     }
     await box.copy('packaging/pinch-master.service', '/etc/systemd/system/pinch-master.service');
@@ -127,5 +127,14 @@ describe("the master's unit", () => {
       'pinch\npinch\npinch',
     );
     expect(await box.read(`/proc/${pid}/status`)).toMatch(/CapBnd:\s+0+\n.*NoNewPrivs:\s+1\nSeccomp:\s+2/s);
+  });
+
+  test('starts on a backup that root has restored where no master has run', async () => {
+    await box.sh(`pinch-run master.backup /root/backup; systemctl stop pinch-master
+      rm -r /var/lib/pinch/master /var/cache/pinch/master
+      # As a restore makes them, or a minion that was there first.
+      chmod 700 /var/lib/pinch /var/cache/pinch
+      pinch-run master.restore /root/backup; systemctl start pinch-master`);
+    await until('the device', async () => (await box.attempt(`pinch ${ID} state.apply hello`)).status === 0);
   });
 });
