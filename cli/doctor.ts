@@ -1,7 +1,8 @@
 // The doctor's work, which is in the minion's bundle so that `pinch-call` need not load MQTT.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { loadMinionConfig, type MinionConfig } from '../minion/config.ts';
+import { configFrom, loadMinionConfig, type MinionConfig, namesMaster } from '../minion/config.ts';
 import { diagnose, type Finding } from '../minion/doctor.ts';
+import { findBootFile, readBootFile } from '../minion/enrol/boot-file.ts';
 import type { LinkStatus } from '../minion/link/link.ts';
 import { PinchError } from '../states/errors.ts';
 import { connectionLost, NotRunning, send } from './api-client.ts';
@@ -10,9 +11,15 @@ const ANSWER_TIMEOUT_MS = 10_000;
 
 export function examine(configDir: string, warn: (message: string) => void): Promise<Finding[]> {
   return diagnose({
-    loadConfig: () => loadMinionConfig(configDir, warn),
+    loadConfig: () => withBootFile(loadMinionConfig(configDir, warn)),
     askMinion: (config) => Promise.race([askMinion(config), giveUp()]),
   });
+}
+
+/** Until a minion has taken the boot file in, a fault in that file is what there is to find. */
+function withBootFile(config: MinionConfig): MinionConfig {
+  const file = namesMaster(config) ? undefined : findBootFile(config);
+  return file ? configFrom(config.dir, new Map([...config.opts, ...readBootFile(file, config.dir).given])) : config;
 }
 
 async function askMinion({ paths }: MinionConfig): Promise<LinkStatus | undefined> {

@@ -5,6 +5,7 @@ import { readYamlMapping } from '../../states/config/load.ts';
 import { PinchError } from '../../states/errors.ts';
 import { dumpYaml } from '../../states/formats/yaml-dump.ts';
 import { readIfExists, writeAtomically } from '../../states/system/atomic.ts';
+import type { Dict } from '../../states/values/value.ts';
 import { configFrom, type MinionConfig } from '../config.ts';
 import { pinnedFingerprint } from '../identity.ts';
 import { routesOf } from '../link/routes.ts';
@@ -20,17 +21,22 @@ export function findBootFile({ settings }: MinionConfig): string | undefined {
   return folders.flatMap((folder) => filesIn(folder, NAME))[0];
 }
 
-/** Copies the file's settings into the config folder, so that the device does not depend on it, and returns its token. */
-export function takeBootFile(file: string, dir: string): string | undefined {
+/** Throws unless the file alone is enough to reach a master. */
+export function readBootFile(file: string, dir: string): { given: Dict; config: MinionConfig } {
   const given = readYamlMapping(file);
-  let config: MinionConfig;
   try {
-    config = configFrom(dir, new Map(given));
+    const config = configFrom(dir, new Map(given));
     routesOf(config);
     pinnedFingerprint(config);
+    return { given, config };
   } catch (error) {
     throw error instanceof PinchError ? new PinchError(error.reason, { file }) : error;
   }
+}
+
+/** Copies the file's settings into the config folder, so that the device does not depend on it, and returns its token. */
+export function takeBootFile(file: string, dir: string): string | undefined {
+  const { given, config } = readBootFile(file, dir);
   given.delete('enrol_token');
   const [copy, text] = [join(dir, COPY), COPY_HEADING + dumpYaml(given, { flow: false, sortKeys: false })];
   if (readIfExists(copy)?.toString() !== text) {

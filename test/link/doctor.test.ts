@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { createServer as createTlsServer } from 'node:tls';
 import { expect, test } from 'vitest';
+import { bootFile, card } from '../support/cards.ts';
 import { PATIENTLY, startFleet } from '../support/fleet.ts';
 import { someCertificate, startFleetBroker } from '../support/fleet-broker.ts';
 import { freePort } from '../support/mosquitto.ts';
@@ -34,6 +35,10 @@ test('the doctor names the step at which each address fails, and writes nothing'
   expect((await failures(misled))[1]).toMatch(/^identity: .*wrong master.*master_finger/);
   const broken = await fleet.minion('broken', 'master_port: eighty').call('doctor');
   expect(broken).toMatchObject({ status: 1, stdout: expect.stringMatching(/^FAIL {2}config .*test.conf:1/) });
+  const boot = await bootFile(fleet);
+  expect(await failures(card(fleet, 'fresh', { boot }))).toEqual(matching(/^minion: /, /^key: .*not seen/));
+  const mistyped = card(fleet, 'mistyped', { boot: boot.replace(fleet.finger, fleet.finger.slice(1)) });
+  expect(await failures(mistyped)).toEqual(matching(/^config: .*pinch.conf.*64 hex digits/));
 });
 
 test('the doctor follows a key from new to deleted, and leaves a working link alone', async () => {
