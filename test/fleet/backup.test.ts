@@ -1,9 +1,12 @@
 import { execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { Journal } from '../../minion/jobs/journal.ts';
 import { PATIENTLY, startFleet } from '../support/fleet.ts';
 import { markingTree, marks, publish } from '../support/marks.ts';
+import { scratchFolder } from '../support/scratch-device.ts';
 
 /** The master's machine is lost, and an empty one takes its address. */
 async function restoreElsewhere(fleet, file: string) {
@@ -101,4 +104,31 @@ test('a restore touches nothing unless the backup is sound, the master is stoppe
   expect(existsSync(join(set_aside, 'keys.json'))).toBe(true);
   await fleet.master.start();
   expect(fleet.master.stdout).toContain(fleet.finger);
+});
+
+test('a backup is whole although the master publishes and is killed while it is made', async () => {
+  const fleet = await startFleet({ files: markingTree('') });
+  await publish(fleet, 'first');
+  writeFileSync(join(fleet.root, 'states/filler'), randomBytes(10_000_000));
+  await publish(fleet, 'second');
+  const publishing = publish(fleet, 'third');
+  const backingUp = fleet.runJson('master.backup', fleet.root);
+  await expect.poll(() => readdirSync(fleet.root).join(), { ...PATIENTLY, interval: 5 }).toContain('pinch-backup');
+  await fleet.master.stop('SIGKILL');
+  await publishing;
+
+  await restoreElsewhere(fleet, (await backingUp).file);
+  fleet.minion('pi-1').launch();
+  await expect.poll(() => fleet.read('ran-pi-1'), PATIENTLY).toMatch(/^(second|third) of-pi-1\n$/);
+});
+
+test('a job that is older than all the markers in a full journal counts as run', () => {
+  const markers = (count: number) =>
+    Object.fromEntries(Array.from({ length: count }, (_, n) => [`journal/${2000 + 2 * n}.ran`, '']));
+  const verdicts = (count: number) => {
+    const journal = new Journal(scratchFolder(markers(count)).root);
+    return ['1999', '2000', '2001', '9999'].map((jid) => journal.mayHaveRun(jid));
+  };
+  expect(verdicts(499)).toEqual([false, true, false, false]);
+  expect(verdicts(500)).toEqual([true, true, false, false]);
 });

@@ -28,7 +28,7 @@ test('a rejected key gets no jobs, and a deleted one is barred', async () => {
   expect(await fleet.pinchJson('*', 'test.ping')).toEqual({ 'pi-2': true });
 
   await fleet.key('-d', 'pi-2', '-y');
-  await expect.poll(() => two.log, PATIENTLY).toMatch(fleet.outside ? 'has deleted' : "refuses this device's key");
+  await expect.poll(() => two.log, PATIENTLY).toContain("refuses this device's key");
   expect(await fleet.keyJson('-L')).toMatchObject({ minions: [], minions_pre: [], minions_rejected: ['pi-1'] });
 });
 

@@ -19,6 +19,11 @@ test('devices follow rotations, at once or on their return, and then refuse the 
 
   const { master_finger } = await fleet.runJson('master.rotate_key', 'ca=True');
   await fleet.master.stop('SIGKILL');
+  // As a crash in the middle leaves it: the new key is on disk, and the store has all its old signatures.
+  const keysFile = 'master/var/lib/pinch/master/keys.json';
+  const newKeys = fleet.read(keysFile);
+  await fleet.run('master.restore', withOldKey, 'replace=True');
+  fleet.write(keysFile, newKeys);
   await fleet.master.start();
   expect(fleet.master.stdout).toContain(master_finger);
   away.launch();

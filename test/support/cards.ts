@@ -22,7 +22,8 @@ export function card(fleet, name: string, { boot = '', serial = `${name}-serial`
 export async function bootFile(fleet, ...args: string[]): Promise<string> {
   const { status, stdout, stderr } = await fleet.run('enrol.config', ...args);
   expect(status, stderr).toBe(0);
-  return stdout;
+  // The operator adds the login at an outside broker.
+  return stdout + (fleet.outside?.minion.replace(/^broker_url.*\n/, '') ?? '');
 }
 
 export function untilKeys(fleet, expected: object[]) {
