@@ -6,7 +6,7 @@ import { BadMessage } from '../../protocol/errors.ts';
 import { answerHello, Handshake } from '../../protocol/handshake.ts';
 import { KeyPair } from '../../protocol/keys.ts';
 import { LIMITS } from '../../protocol/limits.ts';
-import { Session, SessionBroken } from '../../protocol/session.ts';
+import { PastLimit, Session, SessionBroken } from '../../protocol/session.ts';
 import { SEEDED } from '../support/values.ts';
 import { damaged, FEW } from './damage.ts';
 
@@ -86,7 +86,7 @@ test('a peer with the key can send anything, and causes an error at worst', () =
       try {
         readAll(pair()[1], [Buffer.concat([nonce.subarray(0, 8), encrypt(UP, nonce, Buffer.from(plain))])]);
       } catch (error) {
-        expect(error).toBeInstanceOf(BadMessage);
+        expect([BadMessage, PastLimit]).toContain(error.constructor);
       }
     }),
     SEEDED,
@@ -94,6 +94,6 @@ test('a peer with the key can send anything, and causes an error at worst', () =
 });
 
 test('a message past the limit is refused, packed or not', () => {
-  expect(() => readAll(pair()[1], pair()[0].write({}, noise(100_000)), 50_000)).toThrow(SessionBroken);
-  expect(() => readAll(pair()[1], pair()[0].write({}, Buffer.alloc(5_000_000)), 50_000)).toThrow('size limit');
+  expect(() => readAll(pair()[1], pair()[0].write({}, noise(100_000)), 50_000)).toThrow(PastLimit);
+  expect(() => readAll(pair()[1], pair()[0].write({}, Buffer.alloc(5_000_000)), 50_000)).toThrow(PastLimit);
 });
