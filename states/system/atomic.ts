@@ -18,6 +18,7 @@ import {
 import { dirname } from 'node:path';
 import { codeOf, PinchError } from '../errors.ts';
 import { attempt, inspect, resolveFolders, resolveLinks, withOpen, withPinned } from './paths.ts';
+import { temporaryBeside } from './temporary.ts';
 
 export interface Attributes {
   readonly mode?: number;
@@ -82,11 +83,6 @@ export function putInPlace(temporary: string, target: string, attributes: Attrib
 
 export function defaultFileMode(): number {
   return 0o666 & ~process.umask();
-}
-
-/** Hidden, so that programs that read a whole `.d` folder pass it over. */
-export function temporaryBeside(path: string): string {
-  return `${dirname(path)}/.pinch-${Math.random().toString(36).slice(2)}.tmp`;
 }
 
 export function syncFolder(path: string): void {

@@ -18,8 +18,9 @@ import {
 import { dirname, join } from 'node:path';
 import type { Host } from '../context.ts';
 import { codeOf, PinchError } from '../errors.ts';
-import { type Attributes, temporaryBeside } from './atomic.ts';
+import type { Attributes } from './atomic.ts';
 import { attempt, inspect, O_PATH, withOpen, withPinned } from './paths.ts';
+import { temporaryBeside } from './temporary.ts';
 
 interface Changer {
   readonly host: Pick<Host, 'beforeChange'>;

@@ -4,9 +4,10 @@ import { dirname, join } from 'node:path';
 import type { Context } from '../../context.ts';
 import { PinchError } from '../../errors.ts';
 import { sha256 } from '../../files/hash.ts';
-import { readIfExists, temporaryBeside, writeAtomically } from '../../system/atomic.ts';
+import { readIfExists, writeAtomically } from '../../system/atomic.ts';
 import { httpRequest, redactUrl } from '../../system/http.ts';
 import { attempt, inspect } from '../../system/paths.ts';
+import { temporaryBeside } from '../../system/temporary.ts';
 import { type Checksum, hasChecksum, verifyChecksum } from './checksum.ts';
 import { contentAt } from './content.ts';
 
