@@ -23,9 +23,14 @@ export class PillarValues {
     const known = this.values();
     for (const value of leaves(unpack(pillar)).flatMap(pieces)) {
       if (known.has(value) || value === id) continue;
+      const row = this.store.run('INSERT OR IGNORE INTO pillarValues (value) VALUES (?)', value).lastInsertRowid;
       known.add(value);
       this.addToIndex(value);
-      const row = this.store.run('INSERT OR IGNORE INTO pillarValues (value) VALUES (?)', value).lastInsertRowid;
+      // If the write is undone, the next compilation must repeat it.
+      this.store.afterCommit(
+        () => {},
+        () => known.delete(value),
+      );
       if (known.size > MOST_VALUES) this.forgetUpTo(Number(row) - MOST_VALUES / 2);
     }
   }

@@ -13,6 +13,7 @@ import { RateLimit } from '../access/rate-limit.ts';
 import type { Refusals } from '../access/refusals.ts';
 import type { Bus } from '../bus.ts';
 import type { Events } from '../events.ts';
+import { StoreUnwritable } from '../store/database.ts';
 import type { Store } from '../store/store.ts';
 
 const MAX_REQUESTS_AT_ONCE = 64;
@@ -198,12 +199,17 @@ export class Links {
 
   private async reply(link: Link, n: number, work: () => Answered | Promise<Answered>): Promise<void> {
     const { store, log } = this.parts;
+    // A device repeats its open requests in the next session, whereas it takes a refusal as final.
+    const startOver = (): void => {
+      if (this.established.get(link.peer.key) === link) this.drop(link.peer.key);
+    };
     try {
       const started = work();
       // An answer keeps its place among the notices that its request caused.
       const { answer, body } = started instanceof Promise ? await started : started;
-      store.afterCommit(() => this.send(link, { type: 'answer', n, answer }, body));
+      store.afterCommit(() => this.send(link, { type: 'answer', n, answer }, body), startOver);
     } catch (error) {
+      if (error instanceof StoreUnwritable) return startOver();
       const explained = error instanceof PinchError || error instanceof BadMessage;
       log[explained ? 'warn' : 'error']({ key: link.peer.key, err: explained ? undefined : error }, messageOf(error));
       this.send(link, { type: 'refusal', n, reason: explained ? error.message : 'the master failed; see its log' });

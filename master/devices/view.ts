@@ -24,14 +24,16 @@ export class View {
   /** Publishes what these topics of a name should hold, whoever has or had the name. */
   refresh(id: string, leaves: readonly IdLeaf[] = ID_LEAVES): void {
     const { store, bus } = this.parts;
-    store.afterCommit(() => {
+    const publish = (): void => {
       for (const leaf of leaves) {
         const topic = topics.minion(id, leaf);
         const payload = this.wanted(id, leaf);
         if (payload) this.filled.add(topic);
         if (payload || this.filled.delete(topic)) bus.publish(topic, payload, true);
       }
-    });
+    };
+    // Presence changes whether or not the store can be written.
+    store.afterCommit(publish, publish);
   }
 
   refreshAll(): void {

@@ -73,20 +73,22 @@ export class DesiredStates {
 
   /** Notices a device that is ahead of a restored master, or behind because it was restored itself. */
   compareWithDevice(device: Device, applied: Ask<'ready'>['applied']): void {
-    const { desired, publications, jobs } = this.parts.store;
+    const { desired, publications } = this.parts.store;
     const current = desired.get(device.key);
-    if (applied && !publications.isKnown(applied.published)) {
-      if (current?.aheadJid === applied.published) return;
-      this.invalidate(device);
-      desired.update(device.key, { aheadJid: applied.published, aheadOf: publications.newestId() });
-    } else if (
-      current?.jid &&
-      current.jid !== applied?.jid &&
-      jobs.run(current.jid, device.key)?.outcome === 'succeeded'
-    ) {
-      this.invalidate(device);
-      desired.update(device.key, { jid: null, previous: null });
-    }
+    const started = current && this.lastStarted(current)?.jid;
+    if (started && started !== applied?.jid) this.noteUndone(device, started);
+    if (!applied || publications.isKnown(applied.published) || current?.aheadJid === applied.published) return;
+    this.invalidate(device);
+    desired.update(device.key, { aheadJid: applied.published, aheadOf: publications.newestId() });
+  }
+
+  /** The device's card is from before the end of this run, so its success no longer counts. */
+  noteUndone({ key }: Device, jid: string): void {
+    const { desired, jobs } = this.parts.store;
+    const current = desired.get(key);
+    if (!current || this.lastStarted(current)?.jid !== jid || jobs.run(jid, key)?.outcome !== 'succeeded') return;
+    this.invalidate({ key });
+    desired.update(key, { jid: current.jid === jid ? null : current.jid, previous: null });
   }
 
   /** Set if this publication would take the device back. */
@@ -125,7 +127,8 @@ export class DesiredStates {
 
   private async work(): Promise<void> {
     const { store } = this.parts;
-    for (const due of store.desired.dueForRetry(Date.now())) store.transaction(() => this.retry(due));
+    for (const due of store.desired.dueForRetry(Date.now(), Math.max(...RETRY_DELAYS_MS)))
+      store.transaction(() => this.retry(due));
     for (let batch = store.desired.stale(BATCH); batch.length > 0; batch = store.desired.stale(BATCH)) {
       await Promise.all(batch.map((stale) => this.reconcile(stale)));
       await store.durable();
@@ -199,7 +202,9 @@ export class DesiredStates {
     // Pillar that differs at every compilation must not cause a run by itself.
     const isSame = (other?: Delivery): boolean =>
       other?.publication === publication.id && (other.basis === basis || other.digest === digest);
-    const earlier = queued ? undefined : [started, current].find(isSame)?.jid;
+    // An interrupted run lost its retries to the one that overtook it.
+    const kept = store.jobs.run(started?.jid ?? '', device.key)?.outcome === 'interrupted' ? undefined : started;
+    const earlier = queued ? undefined : [kept, current].find(isSame)?.jid;
     const run = earlier ? undefined : (queued ?? this.addRun(device, publication));
     const jid = run?.jid ?? earlier ?? '';
     const settled = { publication: publication.id, jid, basis, digest, retryAt: run ? null : current.retryAt };

@@ -2,6 +2,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { messageOf } from '../../states/errors.ts';
 import type { Master } from '../master.ts';
+import { jidAt } from '../store/jobs.ts';
 import type { Publication } from '../store/publications.ts';
 import type { Store } from '../store/store.ts';
 
@@ -37,6 +38,9 @@ export async function prune(master: Parts): Promise<Pruned> {
 async function pruneJobs({ config, store }: Parts): Promise<number> {
   const { keep_jobs_seconds, keep_jobs_megabytes } = config.settings;
   const oldest = keep_jobs_seconds > 0 ? Date.now() - keep_jobs_seconds * 1000 : 0;
+  const [firstJid, lastJid] = [jidAt(Math.max(0, oldest)), jidAt(Date.now())];
+  // A job's times come from a clock that may have said 1970, but its ID never goes back.
+  const hasRecentId = (jid: string): boolean => jid >= firstJid && jid <= lastJid;
   let room = keep_jobs_megabytes > 0 ? keep_jobs_megabytes * 2 ** 20 : Infinity;
   let removed = 0;
   // The newest job stays, since the next job's ID has to follow it.
@@ -47,7 +51,7 @@ async function pruneJobs({ config, store }: Parts): Promise<number> {
     for (const { jid, time, bytes } of page) {
       before = jid;
       room -= bytes;
-      if (room >= 0 && time >= oldest) continue;
+      if (room >= 0 && (time >= oldest || hasRecentId(jid))) continue;
       open ??= store.history.openJobs();
       if (!open.has(jid)) removed += await removeJob(store, jid);
       if (removed - removedBefore >= STEP) break;

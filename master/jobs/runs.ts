@@ -133,6 +133,7 @@ export class Runs {
       const run = ordered ?? store.jobs.runByNonce(device.key, result.jid) ?? this.addDevicesOwn(device, result);
       if (run.state !== 'done' || run.outcome === 'away' || result.undone)
         this.finish({ ...run, id: device.id }, result);
+      else if (result.outcome === 'interrupted') this.parts.desired.noteUndone(device, run.jid);
       // The edit may have approved a value that the device already had, and so does not report.
       if (ordered && editsGrains(result)) this.parts.desired.invalidate(device);
     });

@@ -66,13 +66,12 @@ export class Sources {
 
   /** Whatever goes wrong holds this device, and no other. */
   async compile(snapshot: Snapshot, device: Device, reported?: string): Promise<Compiled> {
-    try {
-      const compiled = await this.call('compile', snapshot, { ...this.factsOf(device), ...(reported && { reported }) });
-      if ('inputs' in compiled) this.pillarValues.learn(compiled.inputs.pillar, device.id);
-      return compiled;
-    } catch (error) {
-      return heldFor(`pillar: ${messageOf(error)}`);
-    }
+    const facts = { ...this.factsOf(device), ...(reported && { reported }) };
+    const compiled = await this.call('compile', snapshot, facts).catch((error) =>
+      heldFor(`pillar: ${messageOf(error)}`),
+    );
+    if ('inputs' in compiled) this.pillarValues.learn(compiled.inputs.pillar, device.id);
+    return compiled;
   }
 
   factsOf({ key, id, saltenv, pillarenv, pin }: Device): DeviceFacts {

@@ -7,6 +7,9 @@ import { MIGRATIONS } from './schema.ts';
 
 const SUSPECT_MS = 60_000;
 
+/** As on a full disk. Every write since the last commit is undone. */
+export class StoreUnwritable extends PinchError {}
+
 interface Waiter {
   committed(): void;
   failed?(error: unknown): void;
@@ -48,8 +51,7 @@ export class Database {
       return this.prepare(sql).run(...values);
     } catch (error) {
       // A full disk rolls back more than the statement.
-      if (!this.sqlite.inTransaction) this.abandon(error);
-      throw error;
+      throw this.sqlite.inTransaction ? error : this.abandon(error);
     }
   }
 
@@ -76,9 +78,9 @@ export class Database {
   }
 
   /** Whatever tells the world about a write goes through here, so that a crash cannot take back what was said. */
-  afterCommit(action: () => void): void {
-    if (this.sqlite.inTransaction) this.waiters.push({ committed: action });
-    else action();
+  afterCommit(committed: () => void, failed?: () => void): void {
+    if (this.sqlite.inTransaction) this.waiters.push({ committed, failed });
+    else committed();
   }
 
   durable(): Promise<void> {
@@ -129,21 +131,27 @@ export class Database {
     } catch (error) {
       if (this.sqlite.inTransaction) this.sqlite.exec('ROLLBACK');
       this.abandon(error);
+      return;
     }
+    this.release((waiter) => waiter.committed());
+  }
+
+  private release(tell: (waiter: Waiter) => void): void {
     for (const waiter of this.waiters.splice(0)) {
       try {
-        waiter.committed();
+        tell(waiter);
       } catch (error) {
         this.onError(error);
       }
     }
   }
 
-  private abandon(error: unknown): void {
-    const failure = new PinchError(`the master's store cannot be written: ${messageOf(error)}`);
+  private abandon(error: unknown): StoreUnwritable {
+    const failure = new StoreUnwritable(`the master's store cannot be written: ${messageOf(error)}`);
     this.suspectUntil = performance.now() + SUSPECT_MS;
     this.onError(failure);
-    for (const waiter of this.waiters.splice(0)) waiter.failed?.(failure);
+    this.release((waiter) => waiter.failed?.(failure));
+    return failure;
   }
 
   private prepare(sql: string): Sqlite.Statement {

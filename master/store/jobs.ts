@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto';
 import type { JobOutcome } from '../../protocol/api.ts';
 import { compress, decompress } from '../../protocol/cipher.ts';
 import type { Snapshot } from '../../sources/publish.ts';
@@ -54,6 +55,7 @@ const RUN =
 /** About what a row and its index entries take. */
 const BYTES_PER_RUN = 400;
 const WORTH_COMPRESSING = 1000;
+const LONGEST_SKIP_MS = 600_000;
 
 export type WithSpecText<T> = Omit<T, 'spec'> & { readonly spec: string };
 
@@ -66,7 +68,13 @@ export function jidAt(time: number): string {
   return `${new Date(time).toISOString().replace(/\D/g, '')}000`;
 }
 
+function timeOf(jid: string): number {
+  return Date.parse(jid.replace(/(....)(..)(..)(..)(..)(..)(...).*/, '$1-$2-$3T$4:$5:$6.$7Z'));
+}
+
 export class JobTable {
+  private hasAdded = false;
+
   constructor(private readonly db: Database) {}
 
   add(user: string, spec: JobSpec, expires: number | null = null): Job {
@@ -152,8 +160,12 @@ export class JobTable {
 
   /** It grows even if the clock steps back. */
   private nextJid(): string {
-    const now = BigInt(jidAt(Date.now()));
-    const last = BigInt(this.db.get<{ jid: string | null }>('SELECT max(jid) AS jid FROM jobs')?.jid ?? 0);
-    return String(now > last ? now : last + 1n).padStart(20, '0');
+    const now = jidAt(Date.now());
+    const last = this.db.get<{ jid: string | null }>('SELECT max(jid) AS jid FROM jobs')?.jid ?? '';
+    const isFirst = !this.hasAdded;
+    this.hasAdded = true;
+    if (now > last) return now;
+    // The store may be a backup, and devices would take the IDs that followed it for jobs that they have run.
+    return isFirst ? jidAt(timeOf(last) + randomInt(1, LONGEST_SKIP_MS)) : String(BigInt(last) + 1n);
   }
 }

@@ -149,8 +149,9 @@ export class DesiredTable {
     return rows.map(({ key }) => key);
   }
 
-  dueForRetry(now: number): Desired[] {
-    return this.db.all('SELECT * FROM desired WHERE retryAt <= ?', now);
+  /** A time that is further off than the longest delay was set before the clock stepped back. */
+  dueForRetry(now: number, longestDelay: number): Desired[] {
+    return this.db.all('SELECT * FROM desired WHERE retryAt <= ? OR retryAt > ?', now, now + longestDelay);
   }
 
   update(key: string, changes: Partial<Desired>): void {

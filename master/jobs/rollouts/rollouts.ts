@@ -112,8 +112,10 @@ export class Rollouts {
   /** The pause comes first, so that a change has time to show what it broke. */
   private pauseThenCheck({ jid, plan, pausedUntil }: Rollout): void {
     const { rollouts } = this.parts.store;
-    if (pausedUntil === null && plan.wait > 0 && rollouts.anyAt(jid, NOT_REACHED)) {
-      rollouts.update(jid, { pausedUntil: Date.now() + plan.wait * 1000 });
+    const end = Date.now() + plan.wait * 1000;
+    // A pause begins anew if the clock has stepped back.
+    if (pausedUntil === null ? plan.wait > 0 && rollouts.anyAt(jid, NOT_REACHED) : pausedUntil > end) {
+      rollouts.update(jid, { pausedUntil: end });
       this.say(jid, `Pausing for ${plan.wait} s.`);
     } else if ((pausedUntil ?? 0) <= Date.now()) {
       for (const member of rollouts.members(jid, ['applied'])) rollouts.move(member, 'checking');
