@@ -59,6 +59,11 @@ export function peakMemory(pid) {
   return total([pid], 'status', 'VmHWM') / 1024;
 }
 
+/** In MiB: what the one process holds that is no file. */
+export function ownMemory(pid) {
+  return total([pid], 'status', 'RssAnon') / 1024;
+}
+
 /** The bytes that it has changed in files. */
 export function written(pid) {
   return total(family(pid), 'io', 'write_bytes');

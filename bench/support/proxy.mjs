@@ -1,6 +1,7 @@
-// A link on loopback that counts its bytes, and can be slow or cut.
+// A TCP relay that counts its bytes, and can be slow or cut.
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 export class LinkProxy {
   /** TCP payload, both ways. */
@@ -11,15 +12,15 @@ export class LinkProxy {
   flights = 0;
   #sockets = new Set();
 
-  static async to(port) {
+  static async to(port, { host = '127.0.0.1', from = '127.0.0.1' } = {}) {
     const proxy = new LinkProxy();
     const server = createServer({ noDelay: true }, (near) => {
-      const far = connect({ host: '127.0.0.1', port, noDelay: true });
+      const far = connect({ host, port, noDelay: true });
       const heard = new Map();
       proxy.#forward(near, far, heard);
       proxy.#forward(far, near, heard);
     });
-    await once(server.listen(0, '127.0.0.1').unref(), 'listening');
+    await once(server.listen(0, from).unref(), 'listening');
     proxy.port = server.address().port;
     return proxy;
   }
@@ -37,6 +38,7 @@ export class LinkProxy {
   /** `heard` has the longest chain that has reached each end. */
   #forward(from, to, heard) {
     this.#sockets.add(from);
+    let written;
     from.on('data', (chunk) => {
       this.bytes += chunk.length;
       const flights = (heard.get(from) ?? 0) + 1;
@@ -45,8 +47,8 @@ export class LinkProxy {
         this.flights = Math.max(this.flights, flights);
         to.write(chunk);
       };
-      if (this.delayMs > 0) setTimeout(deliver, this.delayMs / 2);
-      else deliver();
+      // In order, also when the delay shrinks.
+      written = Promise.all([written, this.delayMs > 0 && sleep(this.delayMs / 2)]).then(deliver);
     });
     from.on('error', () => from.destroy());
     from.on('close', () => {
