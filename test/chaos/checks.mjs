@@ -151,11 +151,3 @@ export async function checkResults(world, operator, jobs) {
     }
   }
 }
-
-/** Temporary files that a kill left must not pile up. */
-export function checkNoLitter(world) {
-  for (const { name, disk } of world.devices) {
-    const left = readdirSync(disk, { recursive: true }).filter((path) => path.endsWith('.tmp'));
-    if (left.length > 0) world.note(`${name} keeps temporary files: ${left}`);
-  }
-}

@@ -43,9 +43,12 @@ export const FAULTS = {
   partition: { on: anyHost, begin: ({ host }) => partition(host) },
   'packet loss': { on: anyHost, begin: ({ host, chance }) => losePackets(host, chance.pick([10, 30, 60])) },
   'half-open connections': {
-    on: withDisk,
+    on: ({ devices, master }) => [...devices, master],
     async begin({ world, host }) {
-      world.mends.push(await forgetConnections(host));
+      const mend = await forgetConnections(host);
+      // The master would take 45 s to notice on its link to Mosquitto.
+      if (host === world.master) return mend;
+      world.afterChecks.push(mend);
     },
   },
   delay: {
@@ -124,7 +127,7 @@ export const FAULTS = {
 
 /** No peer is told. */
 async function cutPower(world, host) {
-  world.mends.push(await forgetConnections(host));
+  world.afterChecks.push(await forgetConnections(host));
   const from = now();
   await host.killEverything();
   world.losses.push({ host, kind: 'power', from, to: now() });

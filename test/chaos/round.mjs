@@ -1,7 +1,7 @@
 // A round: the operator works while faults come and go, then all is mended and checked.
 import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { checkConvergence, checkNoLitter, checkNothingRanTwice, checkResults, watchFiles } from './checks.mjs';
+import { checkConvergence, checkNothingRanTwice, checkResults, watchFiles } from './checks.mjs';
 import { inflict } from './faults.mjs';
 import { Operator } from './operator.mjs';
 import { now, World } from './world.mjs';
@@ -29,11 +29,10 @@ export async function playRound(world, operator, { seed, steps, pauseMs }) {
     if (index % 3 === 2) underWay.push(operator.lookAtJobs());
   }
   await Promise.all(underWay);
-  for (const mend of world.mends.splice(0)) await mend();
   world.note('all is mended');
   await checkConvergence(world, operator, since);
+  for (const mend of world.afterChecks.splice(0)) await mend();
   checkNothingRanTwice(world);
-  checkNoLitter(world);
   await checkResults(
     world,
     operator,

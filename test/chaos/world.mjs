@@ -20,8 +20,8 @@ export class World {
   counts = {};
   /** `{ host, kind, from, to }`: it may have lost what it learnt, or was doing, in that time. */
   losses = [];
-  /** What lasts until the end of the round. */
-  mends = [];
+  /** Mends for the connections that the fleet must do without. */
+  afterChecks = [];
 
   static async start(masterSettings = {}) {
     const world = new World();
