@@ -38,8 +38,6 @@ export class PublicationFile {
   }
 
   write(publication: OwnPublication): void {
-    // A file of a newer format is refused here.
-    readUnlessDamaged(this.file);
     writeRecord(this.file, publication);
   }
 

@@ -1,9 +1,9 @@
 // Reboots once a result is safe and the device may be disturbed, and remembers the run that goes on afterwards.
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../states/errors.ts';
-import { readUnlessDamaged, writeRecord } from '../../states/system/record.ts';
+import { readUnlessDamaged, removeRecord, writeRecord } from '../../states/system/record.ts';
 import { nextLook } from '../maintenance.ts';
 import type { Minion } from '../minion.ts';
 import type { Task } from '../worker/messages.ts';
@@ -20,7 +20,7 @@ const RECENT_MS = 900_000;
 /** The origin of the run that goes on after a reboot. */
 export const RESUMED = 'reboot';
 
-type Plan = Pick<Entry, 'jid' | 'boot'> & NonNullable<Entry['reboot']>;
+export type Plan = Pick<Entry, 'jid' | 'boot'> & NonNullable<Entry['reboot']>;
 
 export class Reboots {
   private pending: Plan | undefined;
@@ -79,7 +79,7 @@ export class Reboots {
   cancel(): void {
     this.pending = undefined;
     this.resume = undefined;
-    if (existsSync(this.file)) this.parts.outbox.tolerate(() => rmSync(this.file));
+    if (existsSync(this.file)) this.parts.outbox.tolerate(() => removeRecord(this.file));
   }
 
   private get file(): string {

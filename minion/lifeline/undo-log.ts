@@ -7,7 +7,7 @@ import { ObjectFolder } from '../../states/files/objects.ts';
 import { type Attributes, syncFolder, withRegularFile, writeAtomically } from '../../states/system/atomic.ts';
 import { makeFolders, makeSymlink, setAttributes } from '../../states/system/entries.ts';
 import { attempt, inspect, resolveFolders, withPinned } from '../../states/system/paths.ts';
-import { readRecord, writeRecord } from '../../states/system/record.ts';
+import { readRecord, removeRecord, writeRecord } from '../../states/system/record.ts';
 import type { Entry } from '../jobs/journal.ts';
 
 const SAVED = '.saved';
@@ -97,7 +97,7 @@ export class UndoLog {
   discard(): void {
     if (!existsSync(this.dir)) return;
     // First and for good, so that a power cut cannot leave half a log that is then restored.
-    rmSync(join(this.dir, 'lifeline.json'), { force: true });
+    removeRecord(join(this.dir, 'lifeline.json'));
     syncFolder(this.dir);
     rmSync(this.dir, { recursive: true });
   }

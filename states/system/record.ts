@@ -1,5 +1,5 @@
 // Small private JSON files that carry a format version.
-import { mkdirSync, readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { codeOf, messageOf, PinchError } from '../errors.ts';
 import { writeAtomically } from './atomic.ts';
@@ -37,7 +37,15 @@ export function readUnlessDamaged<T extends object>(file: string): T | undefined
   }
 }
 
+/** It never replaces a file of a newer format. */
 export function writeRecord<T extends object>(file: string, record: T): void {
+  readUnlessDamaged(file);
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   writeAtomically(file, JSON.stringify({ ...record, format: FORMAT }), { mode: 0o600 });
+}
+
+/** It never removes a file of a newer format. */
+export function removeRecord(file: string): void {
+  readUnlessDamaged(file);
+  rmSync(file, { force: true });
 }

@@ -1,11 +1,10 @@
-import { readYamlMapping } from '../../config/load.ts';
 import type { Context } from '../../context.ts';
 import { defineFunction, defineState, type Module, type Plan } from '../../declare.ts';
 import { PinchError } from '../../errors.ts';
 import { dumpYaml } from '../../formats/yaml-dump.ts';
 import { anything, defaulted, flag, listOf, mapping, optional, required, text } from '../../params.ts';
 import { readScheduleEntry, scheduleParams } from '../../schedule/entry.ts';
-import { scheduleFile, scheduleIn, wholeSchedule } from '../../schedule/sources.ts';
+import { scheduleFile, scheduleIn, storedForm, storedJobs, wholeSchedule } from '../../schedule/sources.ts';
 import { writeText } from '../../system/text-file.ts';
 import { equals } from '../../values/compare.ts';
 import { type Dict, dict, isDict, truthy, type Value } from '../../values/value.ts';
@@ -16,13 +15,9 @@ const storage = {
   offline: optional(flag, 'Has no effect: the minion need not be running.'),
 };
 
-function storedJobs({ opts }: Context): Dict {
-  return readYamlMapping(scheduleFile(opts));
-}
-
 /** Without a job, it removes the one of that name. */
 function planJob(context: Context, name: string, job: Dict | undefined): Plan {
-  const jobs = storedJobs(context);
+  const jobs = storedJobs(context.opts);
   const old = jobs.get(name);
   if (scheduleIn(context.pillar).has(name)) throw new PinchError(`the job '${name}' is set in pillar: change it there`);
   if (!job && scheduleIn(context.opts).has(name))
@@ -35,7 +30,10 @@ function planJob(context: Context, name: string, job: Dict | undefined): Plan {
     apply() {
       if (job) jobs.set(name, job);
       else jobs.delete(name);
-      writeText(context, scheduleFile(context.opts), dumpYaml(jobs, { flow: false }), { mode: 0o600, makedirs: true });
+      writeText(context, scheduleFile(context.opts), dumpYaml(storedForm(jobs), { flow: false }), {
+        mode: 0o600,
+        makedirs: true,
+      });
       return { comment: `The job ${name} was ${verb}` };
     },
   };
@@ -85,7 +83,7 @@ export const schedule: Module = {
       run({ show_all, show_disabled, where, return_yaml }, context) {
         const { opts, pillar } = context;
         const all = where === 'pillar' ? scheduleIn(pillar) : wholeSchedule(opts, where === 'opts' ? dict() : pillar);
-        const stored = storedJobs(context);
+        const stored = storedJobs(context.opts);
         const shown: Dict = new Map();
         for (const [key, given] of all) {
           const job: Value = isDict(given) ? new Map([...dict({ enabled: true }), ...given]) : given;
