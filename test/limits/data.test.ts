@@ -1,4 +1,6 @@
 // Grains, pillar, arguments and results that are past a limit fail alone, and leave the device within reach.
+
+import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { capHeap } from '../support/capped.ts';
@@ -17,17 +19,19 @@ async function refusal(call: Promise<{ status: number; stdout: string; stderr: s
   return stdout + stderr;
 }
 
-test('results, templates, arguments and targets', async () => {
+test('results, templates, archives, arguments and targets', async () => {
   capHeap(384);
   const fleet = await startFleet({
     files: {
       'states/_modules/own.js': MODULE,
       'states/aliases.sls': `k0: &k0 [a]\n${ALIAS_BOMB}`,
+      'states/archive.sls': '@ROOT@/out: {archive.extracted: [source: salt://a.tar, enforce_toplevel: false]}',
       'states/nested.sls': '['.repeat(100_000),
       'states/loops.sls': '{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}',
       'states/recursion.sls': '{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}',
     },
   });
+  execFileSync('sh', ['-c', 'truncate -s 2G hollow && tar cSf states/a.tar hollow'], { cwd: fleet.root });
   fleet.write('pi-1/grains', `word: ${'a'.repeat(60)}b`);
   await fleet.enrol('pi-1', 'pi-2');
   const pillar = JSON.stringify({ noise: randomBytes(60_000).toString('base64') });
@@ -37,6 +41,7 @@ test('results, templates, arguments and targets', async () => {
     [['cmd.run', 'yes more'], '32 MiB'],
     [['state.apply', 'aliases'], 'aliases expand to more than 1000000 values'],
     [['state.apply', 'nested'], 'nested.sls:1: invalid YAML: nesting'],
+    [['state.apply', 'archive'], 'expands to more than 1024 MiB'],
     [['state.apply', 'loops'], 'more than 5000000 times'],
     [['state.apply', 'recursion'], 'more than 200 deep'],
     [['state.apply', `pillar=${pillar}`, `exclude=${pillar}`], "the job's arguments are larger than 128 KiB"],
