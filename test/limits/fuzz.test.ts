@@ -147,11 +147,12 @@ fuzz(
     ),
   () => {
     const inventory = { inventory_base_uri: '@ROOT@/inv' };
-    const { write, publish } = masterSources(
+    const { write, publish, stores } = masterSources(
       { 'inv/classes/.keep': '', 'states/.keep': '', 'pillar/.keep': '' },
       { inventory },
     );
     return (text) => {
+      for (const hash of stores.pillar.hashes()) stores.pillar.remove(hash);
       write('inv/nodes/pi-1.yml', text);
       publish().compiler.reclassPillar('pi-1');
     };
