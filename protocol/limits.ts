@@ -26,6 +26,8 @@ export const LIMITS = {
   smallFile: 64 * KIB,
   /** One answer to a request for files. */
   transfer: 4 * MIB,
+  /** All results of a job, in one answer of the request API. */
+  jobResults: 128 * MIB,
   /** One reply to an MQTT tool. */
   reply: 8 * MIB,
   /** Lists and mappings inside each other, in a message. */

@@ -152,10 +152,14 @@ export class JobTable {
   }
 
   /** What a finished run returned, packed. */
-  returned({ jid, key }: Run): Json {
+  returned(run: Run): Json {
+    return JSON.parse(this.returnedText(run));
+  }
+
+  returnedText({ jid, key }: Run): string {
     const sql = 'SELECT result FROM runs WHERE jid = ? AND key = ?';
     const result = this.db.get<{ result: Buffer | string | null }>(sql, jid, key)?.result ?? 'null';
-    return JSON.parse(typeof result === 'string' ? result : decompress(result).toString());
+    return typeof result === 'string' ? result : decompress(result).toString();
   }
 
   /** It grows even if the clock steps back. */

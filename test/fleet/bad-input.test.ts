@@ -1,4 +1,6 @@
+import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
+import { compress } from '../../protocol/cipher.ts';
 import { startFleet } from '../support/fleet.ts';
 import { command, scratchFolder } from '../support/scratch-device.ts';
 
@@ -39,4 +41,23 @@ test('faults in a config are explained', async () => {
   expectOneMessage(await command('pinch', ['-c', root, '*', 'test.ping']), 'pinch-master');
   write('minion', 'root_dir: @ROOT@\nmaster: 127.0.0.1');
   expectOneMessage(await command('pinch-minion', ['-c', root]), 'master_finger');
+});
+
+test("a job's results that are too large for one answer are refused, and can be read by device", async () => {
+  const fleet = await startFleet();
+  await fleet.enrol('pi-1');
+  await fleet.pinch('pi-1', 'test.ping');
+  const db = new Sqlite(`${fleet.master.data}/store.sqlite`);
+  const jid = String(db.prepare('SELECT max(jid) FROM jobs').pluck().get());
+  const add = db.prepare(
+    "INSERT INTO runs (jid, key, id, state, outcome, result) VALUES (?, ?, ?, 'done', 'succeeded', ?)",
+  );
+  const result = compress(Buffer.from(JSON.stringify('a'.repeat(2 ** 20))));
+  db.transaction(() => {
+    for (let n = 0; n < 130; n += 1) add.run(jid, `key-${n}`, `gone-${n}`, result);
+  })();
+  db.close();
+  expectOneMessage(await fleet.run('jobs.lookup_jid', jid), '128 MiB', 'device.result');
+  expectOneMessage(await fleet.run('jobs.list_job', jid), '128 MiB');
+  expect((await fleet.run('device.result', 'pi-1', jid)).stdout).toContain('succeeded');
 });

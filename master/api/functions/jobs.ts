@@ -1,5 +1,6 @@
 // Job history in Salt's shapes, and stopping a job.
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { describeSize, LIMITS } from '../../../protocol/limits.ts';
 import { PinchError } from '../../../states/errors.ts';
 import {
   type ArgsOf,
@@ -123,8 +124,22 @@ function returned({ master: { store, masking }, caller }: Call, run: Run): Value
   return masking.result(caller, run, unpack(store.jobs.returned(run)));
 }
 
+/** One answer with the highstates of a large fleet would take more memory than the master has. */
+function refuseTooMuch({ master: { store } }: Call, devices: readonly [string, Run | undefined][]): void {
+  let size = 0;
+  for (const [, run] of devices) {
+    size += hasReturned(run) ? store.jobs.returnedText(run).length : 0;
+    if (size <= LIMITS.jobResults) continue;
+    throw new PinchError(
+      `the results come to more than ${describeSize(LIMITS.jobResults)}: ` +
+        'jobs.exit_success says where the job failed, and device.result gives the result of one device',
+    );
+  }
+}
+
 function details(call: Call, job: Job): Dict {
   const devices = [...devicesOf(call, job.jid)];
+  refuseTooMuch(call, devices);
   const results: Dict = new Map();
   const missing: Dict = new Map();
   for (const [id, run] of devices) {
@@ -209,6 +224,7 @@ export const jobFunctions: readonly MasterFunction[] = [
       const shown = [...devicesOf(call, find(call, args.jid).jid)].filter(([, run]) =>
         hasReturned(run) ? args.returned : args.missing,
       );
+      refuseTooMuch(call, shown);
       return new Map(shown.map(([id, run]) => [id, hasReturned(run) ? returned(call, run) : NO_RETURN]));
     },
   }),
