@@ -12,6 +12,12 @@ const SLOWEST_NAMED = 8;
 /** The arguments of those that need any. They run in this order, after the others. */
 const ARGUMENTS = {
   'jobs.lookup_jid': ({ jid }) => [jid],
+  'jobs.list_job': ({ jid }) => [jid],
+  'jobs.print_job': ({ jid }) => [jid],
+  'jobs.exit_success': ({ jid }) => [jid],
+  'jobs.list_jobs_filter': () => ['100'],
+  'publication.show': ({ publication }) => [publication],
+  'key.grains': ({ keys }) => [keys[0]],
   'device.show': () => ['sim-1'],
   'device.result': ({ jid }) => ['sim-1', jid],
   'target.preview': () => ['G@kernel:Linux and I@apps:app1:port:8001', 'tgt_type=compound'],
@@ -33,10 +39,14 @@ const ARGUMENTS = {
   'grains.approve': () => ['sim-*'],
   'grains.grant': () => ['sim-*', 'site', 'north'],
   'grains.revoke': () => ['sim-*', 'site'],
+  'publication.promote': ({ publication }) => [publication, '*', 'wait=False'],
+  'publication.rollback': () => ['wait=False'],
+  'publication.cancel': ({ publication }) => [publication],
+  'jobs.prune': () => [],
   'master.rotate_key': () => [],
 };
-/** It streams until it is ended. */
-const ENDLESS = 'state.event';
+/** The first streams until it is ended. The others need a job that is running or has halted. */
+const LEFT_OUT = ['state.event', 'jobs.cancel', 'jobs.resume', 'publication.resume'];
 
 export async function measure(scratch) {
   scratch.writeTree();
@@ -56,7 +66,8 @@ export async function measure(scratch) {
     report('pinch-key -L', (await fleet.run('-key', '-L')).seconds, 's');
     const names = Object.keys(JSON.parse((await fleet.run('-run', 'doc.runners', '--out=json')).stdout));
     const times = [];
-    for (const name of [...names.filter((each) => !ARGUMENTS[each] && each !== ENDLESS), ...Object.keys(ARGUMENTS)]) {
+    const plain = names.filter((each) => !ARGUMENTS[each] && !LEFT_OUT.includes(each));
+    for (const name of [...plain, ...Object.keys(ARGUMENTS)]) {
       try {
         const { seconds, stdout } = await fleet.run('-run', name, ...(ARGUMENTS[name]?.(known) ?? []));
         known.printed[name] = stdout;
@@ -73,10 +84,10 @@ export async function measure(scratch) {
   });
 }
 
-/** Gives each device as many earlier results of a command. Returns the real highstate's ID, and some keys. */
+/** Gives each device as many earlier results of a command. Returns what names the real highstate, and some keys. */
 function addHistory(file) {
   const db = new Sqlite(file);
-  const jid = db.prepare('SELECT max(jid) FROM publications').pluck().get();
+  const { jid, id } = db.prepare('SELECT jid, id FROM publications ORDER BY id DESC').get();
   const keys = db.prepare("SELECT key FROM devices WHERE id LIKE 'sim-99_'").pluck().all();
   db.exec(`
     PRAGMA cache_size = -1000000;
@@ -88,5 +99,5 @@ function addHistory(file) {
       SELECT jid, key, id, 'done', hex(randomblob(8)), 'succeeded', 0, created, json_quote(hex(randomblob(40)))
       FROM jobs CROSS JOIN devices WHERE user = 'earlier'`);
   db.close();
-  return { jid, keys };
+  return { jid, publication: String(id), keys };
 }
