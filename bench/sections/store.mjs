@@ -88,7 +88,7 @@ export async function measure(scratch) {
 function addHistory(file) {
   const db = new Sqlite(file);
   const { jid, id } = db.prepare('SELECT jid, id FROM publications ORDER BY id DESC').get();
-  const keys = db.prepare("SELECT key FROM devices WHERE id LIKE 'sim-99_'").pluck().all();
+  const keys = db.prepare("SELECT key FROM devices WHERE id LIKE 'sim-1_'").pluck().all();
   db.exec(`
     PRAGMA cache_size = -1000000;
     WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ${JOBS})

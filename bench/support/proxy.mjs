@@ -1,4 +1,6 @@
 // A TCP relay that counts its bytes, and can be slow or cut.
+// A link on loopback that counts its bytes, and can be slow or cut.
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -58,10 +60,16 @@ export class LinkProxy {
   }
 }
 
+/** Below those that Linux gives to outgoing connections, one of which could take it while a master restarts. */
 export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
+  const port = randomInt(20_000, 30_000);
+  const server = createServer().listen(port, '127.0.0.1');
+  try {
+    await once(server, 'listening');
+  } catch (error) {
+    if (error.code !== 'EADDRINUSE') throw error;
+    return freePort();
+  }
   await once(server.close(), 'close');
   return port;
 }
