@@ -1,5 +1,4 @@
 // A TCP relay that counts its bytes, and can be slow or cut.
-// A link on loopback that counts its bytes, and can be slow or cut.
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
