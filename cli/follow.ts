@@ -83,7 +83,7 @@ class Follower {
       const fate = queued ? 'will run it on returning' : 'will not run it';
       printNotice(`Away, and ${fate} (${away.length}): ${someOf(away)}`);
     }
-    if (this.request.async) {
+    if (this.request.async || job.async) {
       this.printer.lines([`${JOB_STARTED} ${oneLine(jid)}`]);
       return;
     }

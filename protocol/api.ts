@@ -38,6 +38,8 @@ export type ApiReply =
       readonly away: string[];
       /** Whether the devices that are away will run it on their return. */
       readonly queued: boolean;
+      /** Set if no results follow after all. */
+      readonly async?: boolean;
       readonly publication?: number;
     }
   | {

@@ -54,7 +54,8 @@ export async function relayResults(started: StartedJob, call: Call, options: Rel
   const { job, connected, away, publication } = started;
   const queued = publication !== undefined || job.expires !== null;
   const names = (devices: StartedJob['away']): string[] => devices.map(({ id }) => id);
-  send({ type: 'job', jid: job.jid, expected: names(connected), away: names(away), queued, publication });
+  const { async } = options;
+  send({ type: 'job', jid: job.jid, expected: names(connected), away: names(away), queued, publication, async });
   if (connected.length + away.length === 0) {
     const text =
       `No device matches '${job.spec.target.expression}' yet. Publication ${publication} waits for those that will. ` +
@@ -62,5 +63,5 @@ export async function relayResults(started: StartedJob, call: Call, options: Rel
     send({ type: 'notice', text });
   }
   const watch = options.plan ? watchRollout : watchJob;
-  if (!options.async) await watch(master, started, { timeout: options.timeout, signal, send });
+  if (!async) await watch(master, started, { timeout: options.timeout, signal, send });
 }

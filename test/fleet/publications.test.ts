@@ -26,6 +26,15 @@ test('promote widens the snapshot that was tried, and cancel withdraws it from a
   ]);
 });
 
+test('with wait=False, promote prints the job and succeeds at once', async () => {
+  const fleet = await startReleases(['a', 'b']);
+  fleet.release('tried');
+  await fleet.pinch('a', 'state.apply');
+  const promoted = await fleet.run('publication.promote', '1', 'b', 'wait=False');
+  expect(promoted).toMatchObject({ status: 0, stdout: expect.stringMatching(/job ID: \d{20}/) });
+  await fleet.untilStanding('converged', 'converged');
+});
+
 test('rollback applies the earlier states, also after a crash and on return, and says what it cannot undo', async () => {
   const fleet = await startReleases(['a', 'b', 'c']);
   const [, changed, unchanged] = fleet.minions;

@@ -27,7 +27,7 @@ export class Exchange {
   relay(reply: ApiReply): void {
     switch (reply.type) {
       case 'job': {
-        const { type: _, expected, ...job } = reply;
+        const { type: _, async: __, expected, ...job } = reply;
         if (job.away.length > 0) this.outcomes.away = job.away.length;
         this.answer({ type: 'answer', data: { ...job, minions: expected } });
         return;
