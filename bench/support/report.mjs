@@ -8,7 +8,7 @@ const PAGE = join(PROJECT, 'docs/performance.md');
 let lines = [];
 
 export function show(figure, unit) {
-  return `${Number(figure.toPrecision(3)).toLocaleString('en', { maximumFractionDigits: 3 })} ${unit}`.trim();
+  return `${(figure < 1000 ? Number(figure.toPrecision(3)) : Math.round(figure)).toLocaleString('en', { maximumFractionDigits: 3 })} ${unit}`.trim();
 }
 
 export function verdict(target, isMet) {
