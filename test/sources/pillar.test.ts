@@ -30,6 +30,12 @@ describe('grains', () => {
     }
   });
 
+  test('that are missing hold the device for that grain alone', () => {
+    const { compile } = site("value: {{ grains['mast'] }}").publish();
+    expect(compile('pi-1', { reported: { mast: 1, ipv4: [] } }).reason).toMatch(/reads the grain 'mast', and/);
+    expect(compile('pi-2', { reported: { ipv4: [] } }).reason).toMatch(/site.sls:1: the dict has no key/);
+  });
+
   test('count in targets, and only when they are read', () => {
     const top = "base:\n  'pi-* and G@role:db': [site]";
     const { compile } = site('{% if grains %}psk: 1{% endif %}', { 'pillar/top.sls': top }).publish();

@@ -32,8 +32,11 @@ export function getItem(owner: Value, key: Value, session: Session): Value {
 function missing(owner: Value, key: Value, session: Session): Value {
   return session.missing(() => {
     const shown = repr(defined(key));
-    if (isDict(owner))
-      return `the dict has no key ${shown}${didYouMean(String(key), Array.from(owner.keys(), String))}`;
+    if (isDict(owner)) {
+      // Past any subclass: pillar's grains note what is read, and a suggestion must not count as reading them all.
+      const known = Array.from(Map.prototype.keys.call(owner), String);
+      return `the dict has no key ${shown}${didYouMean(String(key), known)}`;
+    }
     return `${owner === null ? '' : 'the '}${typeName(owner)} has no ${typeof key === 'string' ? 'attribute' : 'item'} ${shown}`;
   });
 }
