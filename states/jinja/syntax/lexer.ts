@@ -147,14 +147,14 @@ class Lexer {
     while (awaited.length > 0 || !this.find(end)) {
       if (this.position >= this.source.length)
         this.fail(`this ${awaited.length > 0 ? 'bracket' : 'tag'} is never closed`, opened);
-      if (!this.skip(SPACE)) this.word(awaited);
+      if (!this.skip(SPACE)) this.word(awaited, opened);
     }
     this.push('close', '');
     this.skip(end);
   }
 
-  private word(awaitedBrackets: string[]): void {
-    const [text, number, name, string] = this.find(WORD) ?? this.failAtCharacter();
+  private word(awaitedBrackets: string[], opened: number): void {
+    const [text, number, name, string] = this.find(WORD) ?? this.failAtCharacter(opened);
     if (number && text.length > MAX_DIGITS) this.fail(`a number can have at most ${MAX_DIGITS} digits`);
     if (number) this.push('number', text);
     else if (name) this.push('name', text);
@@ -216,9 +216,10 @@ class Lexer {
     this.position = position;
   }
 
-  private failAtCharacter(): never {
+  private failAtCharacter(opened: number): never {
     const character = this.source.charAt(this.position);
-    this.fail(`'"`.includes(character) ? 'this string is never closed' : `unexpected character ${repr(character)}`);
+    const fault = `'"`.includes(character) ? 'this string is never closed' : `unexpected character ${repr(character)}`;
+    this.fail(opened === this.line ? fault : `${fault}, in the tag that is open since line ${opened}`);
   }
 
   private fail(reason: string, line: number = this.line): never {
