@@ -12,7 +12,6 @@ import { type Dict, dict, isDict, type Value } from '../../values/value.ts';
 import { deserialize, serialize as serializeAs } from '../data/serializers.ts';
 import { atMostOne, fileMode, makedirs, ownerParams, pathParam } from './arguments.ts';
 import { contentThroughLinks, hashOf } from './content.ts';
-import { withFinalNewline } from './edit.ts';
 import { encodeAs, encodingParams } from './encoding.ts';
 import { ownershipOf } from './ownership.ts';
 import { planFile, writeParams } from './plan-file.ts';
@@ -47,12 +46,12 @@ function dataDiff(before: Dict, after: Dict): Dict {
 
 export const serialize = defineState({
   name: 'file.serialize',
-  doc: 'Writes data to a file as YAML or JSON.',
+  doc: 'Writes data to a file as YAML, JSON, TOML or INI.',
   params: {
     name: pathParam('The file.'),
     dataset: optional(anything, 'The data.'),
     dataset_pillar: optional(text, 'The pillar key that holds the data.'),
-    serializer: optional(text, 'The format; by default yaml.'),
+    serializer: optional(text, '`yaml` (the default), `json`, `toml`, or `configparser` for INI.'),
     formatter: optional(text, 'An older name for `serializer`.'),
     serializer_opts: optional(listOf(mapping), "The serializer's options, such as `indent`."),
     merge_if_exists: defaulted(flag, false, 'Merges the data into what the file holds.'),
@@ -79,7 +78,7 @@ export const serialize = defineState({
     const options = new Map(
       [defaultOptions(format, !!args.encoding), ...(args.serializer_opts ?? [])].flatMap((each) => [...each]),
     );
-    const content = encodeAs(withFinalNewline(serializeAs(format, data, options)), args.encoding, args.encoding_errors);
+    const content = encodeAs(`${serializeAs(format, data, options)}\n`, args.encoding, args.encoding_errors);
     const wanted = equals(existing, data) ? undefined : () => ({ load: () => content });
     const plan = planFile(context, { name, ownership: ownershipOf(context, args, args.mode), wanted }, args);
     if (wanted && args.show_changes && isDict(existing) && isDict(data))
