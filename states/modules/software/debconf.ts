@@ -57,6 +57,10 @@ function store(answers: readonly Answer[]): void {
   runApt(['debconf-set-selections'], lines.join(''));
 }
 
+export function storeAnswersFrom(context: Context, source: string): void {
+  store(parseSelections(readSource(context, { source }).toString(), source));
+}
+
 function planAnswers(answers: readonly Answer[]): Plan {
   const open = unanswered(answers);
   if (open.length === 0) return { comment: 'All specified answers are already set' };

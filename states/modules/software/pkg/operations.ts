@@ -8,6 +8,7 @@ import { runOrFail } from '../../../system/command.ts';
 import { str } from '../../../values/print.ts';
 import { type Dict, dict } from '../../../values/value.ts';
 import { chooseSource } from '../../files/source.ts';
+import { storeAnswersFrom } from '../debconf.ts';
 import { pairs, refused } from '../kinds.ts';
 import { withScratchFolder } from '../scratch.ts';
 import { aptGet, EXACT_NAMES, runApt, type Transaction } from './apt.ts';
@@ -33,7 +34,7 @@ export const installParams = {
   ...aptParams,
   only_upgrade: defaulted(flag, false, 'Passes over packages that are not installed.'),
   update_holds: defaulted(flag, false, 'Changes held packages too. They stay held.'),
-  debconf: refused('debconf', 'use debconf.set_file'),
+  debconf: optional(text, 'A file for debconf-set-selections, whose answers are set before installing.'),
   reinstall: defaulted(flag, false, 'Installs the packages even if they are there.'),
 };
 
@@ -90,6 +91,7 @@ export function install(context: Context, targets: readonly Target[], args: Inst
     '--reinstall': args.reinstall,
   };
   const command = [...aptCommand(args), ...Object.entries(switches).flatMap(([name, on]) => (on ? [name] : []))];
+  if (args.debconf) storeAnswersFrom(context, args.debconf);
   withScratchFolder((folder) => {
     const words = targets.map(({ name, version, file }) => {
       checkName(name);

@@ -194,7 +194,8 @@ export const pkgStates: readonly StateDeclaration[] = [
     name: 'pkg.installed',
     doc: 'Packages are installed, at any version or a given one.',
     params: installedParams,
-    sources: ({ sources }) => [...(sources?.values() ?? [])].flatMap((source) => treeSources({ source: str(source) })),
+    sources: ({ sources, debconf = '' }) =>
+      [...(sources?.values() ?? []), debconf].flatMap((source) => treeSources({ source: str(source) })),
     check(args, context): Plan {
       if (args.pkgs && args.sources) throw new PinchError("give 'pkgs' or 'sources', not both");
       return planInstall(args.sources ? fileTargets(context, args.sources) : targetsOf(args), args, context);
@@ -208,6 +209,7 @@ export const pkgStates: readonly StateDeclaration[] = [
       version: refused('version', 'use pkg.installed'),
       sources: refused('sources', 'use pkg.installed'),
     },
+    sources: ({ debconf }) => treeSources({ source: debconf }),
     check(args, context): Plan {
       const settings = { ...args, version: undefined, sources: undefined };
       const targets = targetsOf(settings).map(({ name }) => ({ name, version: 'latest' }));
