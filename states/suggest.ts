@@ -10,6 +10,12 @@ export function didYouMean(name: string, known: Iterable<string>, maxEdits = 3):
   return best === undefined ? '' : ` (did you mean '${best}'?)`;
 }
 
+export function ignoredArgument(fun: string, name: string, known: readonly string[]): string {
+  // Old trees say `user` where Salt has long meant `runas`, and their commands run as root.
+  const meant = name === 'user' && known.includes('runas') ? 'runas' : name;
+  return `${fun} has no argument '${name}', so it is ignored${didYouMean(meant, known)}`;
+}
+
 function editDistance(from: string, to: string): number {
   let row = Array.from({ length: to.length + 1 }, (_, index) => index);
   for (let i = 0; i < from.length; i += 1) {

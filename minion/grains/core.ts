@@ -7,6 +7,8 @@ import { type Interfaces, networkGrains } from './network.ts';
 import { type Facts, osGrains } from './os.ts';
 import { SystemFiles } from './system-files.ts';
 
+const PYTHON = '/usr/bin/python3';
+
 /** What the kernel tells through calls rather than files. */
 export interface Kernel {
   readonly name: string;
@@ -18,6 +20,7 @@ export interface Kernel {
 }
 
 export function coreGrains(files: SystemFiles = new SystemFiles(), kernel: Kernel = runningKernel()): Dict {
+  const python = /python(\d+)\.(\d+)$/.exec(files.link(PYTHON) ?? '');
   return dict({
     kernel: kernel.name,
     kernelrelease: kernel.release,
@@ -33,10 +36,8 @@ export function coreGrains(files: SystemFiles = new SystemFiles(), kernel: Kerne
     saltversioninfo: [3006, 0],
     pinchversion: version,
     // Formulas name Python's packages by it. The link tells major and minor without starting a process.
-    pythonversion: /python(\d+)\.(\d+)$/
-      .exec(files.link('/usr/bin/python3') ?? '')
-      ?.slice(1)
-      .map(Number),
+    pythonversion: python?.slice(1).map(Number),
+    pythonexecutable: python ? PYTHON : undefined,
   });
 }
 

@@ -35,7 +35,9 @@ function names(files: SystemFiles, hostname: string): Facts {
 function addresses(files: SystemFiles, interfaces: Interfaces): Facts {
   const hardware: Dict = new Map();
   const byInterface = new Map<string, string[]>();
-  for (const name of files.names('/sys/class/net')) {
+  // Templates loop over these, so they keep the kernel's order, as in Salt.
+  const indexOf = (name: string): number => Number(files.text(`/sys/class/net/${name}/ifindex`) ?? 0);
+  for (const name of files.names('/sys/class/net').sort((a, b) => indexOf(a) - indexOf(b))) {
     const address = files.text(`/sys/class/net/${name}/address`);
     if (address) hardware.set(name, address);
     if (address !== undefined) byInterface.set(name, []);

@@ -1,11 +1,15 @@
 import { callFunction } from '../call.ts';
 import type { Context } from '../context.ts';
+import { describeLocation } from '../errors.ts';
 import { anything } from '../params.ts';
-import { didYouMean } from '../suggest.ts';
+import { didYouMean, ignoredArgument } from '../suggest.ts';
 import type { Dict, Value } from '../values/value.ts';
 import { defined, expectText, toList } from './python/convert.ts';
 import { type Arguments, Callable, Collection, Stream, TemplateObject, Undefined } from './python/objects.ts';
 import type { Session } from './session.ts';
+
+/** Salt's functions in these modules take any keyword, so trees pass them some that mean nothing. */
+const TAKES_ANY_KEYWORD = /^(?:cmd\.(?:run|shell|retcode|script)|pkg\.)/;
 
 /** The variable `salt`, or with a prefix such as `pillar.`, one module of it. */
 export class SaltFunctions extends TemplateObject {
@@ -41,7 +45,7 @@ export class SaltFunctions extends TemplateObject {
 
 export function callFromTemplate(name: string, { positional, keywords }: Arguments, session: Session): Value {
   const { context } = session;
-  const params = context.registry.functions.get(name)?.params ?? {};
+  const { params = {}, rest } = context.registry.functions.get(name) ?? {};
   const names = Object.keys(params);
   // An undefined value may pass only where it is not read, such as a default that turns out not to be needed.
   const toData = (value: Value, param = ''): Value => {
@@ -51,6 +55,10 @@ export function callFromTemplate(name: string, { positional, keywords }: Argumen
   };
   const values = positional.map((value, index) => toData(value, names[index]));
   const named: Dict = new Map();
-  for (const [key, value] of keywords) named.set(key, toData(value, key));
+  const skipsStrays = rest === undefined && TAKES_ANY_KEYWORD.test(name);
+  for (const [key, value] of keywords) {
+    if (!skipsStrays || names.includes(key)) named.set(key, toData(value, key));
+    else context.log.warn(`${describeLocation(session.location)}: ${ignoredArgument(name, key, names)}`);
+  }
   return session.offTheClock(() => callFunction(context, name, values, named));
 }

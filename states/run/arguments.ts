@@ -5,7 +5,7 @@ import type { Context } from '../context.ts';
 import type { StateDeclaration } from '../declare.ts';
 import { PinchError } from '../errors.ts';
 import { bind, octalMask, optional, readParam, seconds } from '../params.ts';
-import { didYouMean } from '../suggest.ts';
+import { didYouMean, ignoredArgument } from '../suggest.ts';
 import { str } from '../values/print.ts';
 import { type Dict, typeName } from '../values/value.ts';
 
@@ -43,11 +43,11 @@ export function bindState(declaration: StateDeclaration, low: Dict): StateArgume
 function strayWarnings({ name, params, extra: meaning }: StateDeclaration, extra: Dict): string[] {
   const warnings: string[] = [];
   for (const key of extra.keys()) {
+    const known = [...Object.keys(params), ...Object.keys(GLOBAL_ARGUMENTS)];
     // Where any argument has a meaning, only a near miss of a real one is worth a word.
-    const maxEdits = meaning === undefined ? undefined : Math.min(Math.floor((str(key).length - 4) / 2), 2);
-    const hint = didYouMean(str(key), [...Object.keys(params), ...Object.keys(GLOBAL_ARGUMENTS)], maxEdits);
+    const hint = didYouMean(str(key), known, Math.min(Math.floor((str(key).length - 4) / 2), 2));
     if (key === 'fire_event') warnings.push("'fire_event' has no effect: Pinch sends no events from states");
-    else if (meaning === undefined) warnings.push(`${name} has no argument '${key}', so it is ignored${hint}`);
+    else if (meaning === undefined) warnings.push(ignoredArgument(name, str(key), known));
     else if (hint && !name.startsWith('module.')) warnings.push(`'${key}' is not an argument of ${name} itself${hint}`);
   }
   return warnings;

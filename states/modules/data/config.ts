@@ -6,7 +6,7 @@ import { globMatch } from '../../text/glob.ts';
 import { merge } from '../../values/merge.ts';
 import { str } from '../../values/print.ts';
 import { traverse } from '../../values/traverse.ts';
-import { type Dict, deepCopy, isDict, type Key, truthy, type Value } from '../../values/value.ts';
+import { type Dict, deepCopy, dict, isDict, type Key, truthy, type Value } from '../../values/value.ts';
 import { defaultParam, delimiterParam, keyParam } from './lookup.ts';
 
 const omit_opts = defaulted(flag, false, 'Leaves out the configuration.');
@@ -16,6 +16,13 @@ const omit_master = defaulted(flag, false, 'Leaves out the `master` key of pilla
 
 type Omissions = Partial<Record<'omit_opts' | 'omit_grains' | 'omit_pillar' | 'omit_master' | 'omit_all', boolean>>;
 
+const SYSTEM_FILES = { 'hosts.file': '/etc/hosts', 'aliases.file': '/etc/aliases' };
+
+/** The path of a file of the system, which the configuration or pillar may move. */
+export function systemFile({ opts, pillar }: Context, key: keyof typeof SYSTEM_FILES): string {
+  return str(opts.get(key) ?? pillar.get(key) ?? SYSTEM_FILES[key]);
+}
+
 /** The strongest first. */
 function layersOf({ opts, grains, pillar }: Context, omit: Omissions): Dict[] {
   const layers = [
@@ -23,6 +30,7 @@ function layersOf({ opts, grains, pillar }: Context, omit: Omissions): Dict[] {
     omit.omit_grains ? null : grains,
     omit.omit_pillar ? null : pillar,
     omit.omit_master ? null : pillar.get('master'),
+    dict(SYSTEM_FILES),
   ];
   return omit.omit_all ? [] : layers.filter(isDict);
 }

@@ -11,7 +11,7 @@ import {
 } from '../../declare.ts';
 import { isReportable, PinchError } from '../../errors.ts';
 import { required, text } from '../../params.ts';
-import { didYouMean } from '../../suggest.ts';
+import { ignoredArgument } from '../../suggest.ts';
 import { str } from '../../values/print.ts';
 import { type Dict, isDict, type Value } from '../../values/value.ts';
 
@@ -49,7 +49,7 @@ function namedCall(context: StateContext, fun: string, warnings: string[]): Call
     if (names.includes(key)) keywords.set(key, value);
     else if (key === 'kwargs' && isDict(value)) for (const entry of value) keywords.set(...entry);
     else if (rest !== undefined && Array.isArray(value) && (key === 'args' || key === 'names')) further.push(...value);
-    else warnings.push(`${fun} has no argument '${key}', so it is ignored${didYouMean(key, names)}`);
+    else warnings.push(ignoredArgument(fun, key, names));
   }
   // Further arguments come after the declared ones, so those go by position too.
   const leading = further.length === 0 ? [] : names.filter((name) => params[name]?.required && keywords.has(name));

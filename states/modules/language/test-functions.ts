@@ -1,9 +1,10 @@
-import { randomInt } from 'node:crypto';
+import { randomBytes, randomInt } from 'node:crypto';
 import { version } from '../../../package.json';
 import { defineFunction, type FunctionDeclaration } from '../../declare.ts';
 import { PinchError } from '../../errors.ts';
-import { anything, defaulted, integer, type Rest, required, seconds, text } from '../../params.ts';
+import { anything, defaulted, integer, optional, type Rest, required, seconds, text } from '../../params.ts';
 import { sleep } from '../../system/sleep.ts';
+import { hexDigest } from '../../text/digest.ts';
 import { repr } from '../../values/print.ts';
 import { dict, tuple, typeName, type Value } from '../../values/value.ts';
 
@@ -68,6 +69,13 @@ export const testFunctions: readonly FunctionDeclaration[] = [
       sleep(randomInt(Math.floor(max) + 1));
       return true;
     },
+  }),
+  defineFunction({
+    name: 'test.random_hash',
+    aliases: ['test.rand_str'],
+    doc: 'The hash of random bytes, in hex.',
+    params: { size: optional(integer, 'Has no effect.'), hash_type: defaulted(text, 'sha256', 'The hash.') },
+    run: ({ hash_type }) => hexDigest(randomBytes(64), hash_type),
   }),
   defineFunction({
     name: 'test.retcode',

@@ -4,8 +4,8 @@ import { defaulted, flag, type Kind, listOf, optional, required, text } from '..
 import { type HostEntry, hostEntries, tidyHosts, withHost, withoutHostName } from '../../system/hosts-file.ts';
 import { planLines, readLines, words } from '../../system/lines.ts';
 import { parseAddress } from '../../text/ip.ts';
-import { str } from '../../values/print.ts';
 import { type Dict, dict } from '../../values/value.ts';
+import { systemFile } from '../data/config.ts';
 import { oneLine, word } from './kinds.ts';
 import { carryOut, planAction, withoutPrediction } from './plan.ts';
 
@@ -14,12 +14,8 @@ const address: Kind<string> = {
   read: (value) => (typeof value === 'string' && parseAddress(value) ? value : undefined),
 };
 
-function hostsPath(context: Context): string {
-  return str(context.opts.get('hosts.file') ?? context.pillar.get('hosts.file') ?? '/etc/hosts');
-}
-
 function readHosts(context: Context): Map<string, HostEntry> {
-  return hostEntries(readLines(hostsPath(context)));
+  return hostEntries(readLines(systemFile(context, 'hosts.file')));
 }
 
 function namesAt(context: Context, ip: string): string[] {
@@ -29,7 +25,7 @@ function namesAt(context: Context, ip: string): string[] {
 type Edit = (lines: readonly string[]) => readonly string[];
 
 function planEdits(context: Context, subject: string, goal: string, changes: Dict, edits: readonly Edit[]): Plan {
-  const path = hostsPath(context);
+  const path = systemFile(context, 'hosts.file');
   const change = planLines(context, path, (before) => edits.reduce((lines, edit) => edit(lines), before));
   return planAction(subject, `${goal} ${path}`, changes, change?.write);
 }

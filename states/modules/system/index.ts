@@ -2,6 +2,7 @@ import type { Module } from '../../declare.ts';
 import { groups } from './accounts/group.ts';
 import { accountInfo } from './accounts/info.ts';
 import { users } from './accounts/user.ts';
+import { aliases } from './aliases.ts';
 import { cron } from './cron/index.ts';
 import { environ } from './environ.ts';
 import { gitConfig } from './git/config.ts';
@@ -28,6 +29,7 @@ import { sysctl } from './sysctl.ts';
 export const systemModules: readonly Module[] = [
   accountInfo,
   addresses,
+  aliases,
   authorizedKeys,
   cron,
   dns,

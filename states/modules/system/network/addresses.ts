@@ -59,13 +59,14 @@ function describeAddress(address: Assigned): Dict {
 function interfaces(): Map<string, Dict> {
   const assigned = assignedAddresses();
   const names = readdirSync(DEVICES).filter((name) => inspect(`${DEVICES}/${name}/flags`));
+  const read = (name: string, file: string): string => readFileSync(`${DEVICES}/${name}/${file}`, 'utf8').trim();
+  names.sort((a, b) => Number(read(a, 'ifindex')) - Number(read(b, 'ifindex')));
   const describe = (name: string): Dict => {
-    const read = (file: string): string => readFileSync(`${DEVICES}/${name}/${file}`, 'utf8').trim();
     const [inet, inet6] = [4, 6].map((version) => {
       const own = assigned.filter((each) => each.device === name && each.version === version);
       return own.length > 0 ? own.map(describeAddress) : undefined;
     });
-    return dict({ up: (Number(read('flags')) & UP) !== 0, hwaddr: read('address'), inet, inet6 });
+    return dict({ up: (Number(read(name, 'flags')) & UP) !== 0, hwaddr: read(name, 'address'), inet, inet6 });
   };
   return new Map(names.map((name) => [name, describe(name)]));
 }
@@ -171,6 +172,17 @@ export const addresses: Module = {
       doc: 'Whether an address is a loopback address.',
       params: { ip_addr },
       run: ({ ip_addr }) => inScope(ip_addr, 'loopback'),
+    }),
+    defineFunction({
+      name: 'network.convert_cidr',
+      doc: 'The `network`, `netmask` and `broadcast` addresses of a network.',
+      params: { cidr },
+      run: ({ cidr }) =>
+        dict({
+          network: formatAddress(firstAddress(cidr)),
+          netmask: formatAddress(netmaskOf(cidr)),
+          broadcast: formatAddress(lastAddress(cidr)),
+        }),
     }),
     defineFunction({
       name: 'network.calc_net',
