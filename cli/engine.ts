@@ -10,5 +10,6 @@ export function tuneForShortJobs(): void {
 /** The minion only passes messages on, and what it has once taken of memory it would keep for minutes. */
 export function tuneForSmallMemory(): void {
   setFlagsFromString('--no-opt');
+  setFlagsFromString('--optimize-for-size');
   setFlagsFromString('--semi-space-growth-factor=1');
 }
