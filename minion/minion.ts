@@ -137,7 +137,7 @@ export class Minion {
       grains: this.grains.report(),
       saltenv,
       pillarenv,
-      jobs: [...this.offers.jids, ...this.outbox.jids],
+      jobs: [...this.offers.claiming, ...this.outbox.jids],
       applied: this.publication.applied(),
     };
   }
@@ -156,8 +156,7 @@ export class Minion {
   }
 
   private tidy(): void {
-    if (this.executor.isIdle && this.offers.jids.length === 0)
-      this.files.prune(() => this.publication.read()?.inputs.states);
+    if (this.executor.isIdle && this.offers.isIdle) this.files.prune(() => this.publication.read()?.inputs.states);
   }
 
   private inBackground(work: Promise<unknown>): void {

@@ -26,7 +26,7 @@ type Delivery = Pick<Desired, 'publication' | 'jid' | 'basis' | 'digest'>;
 const BATCH = 200;
 const RETRY_DELAYS_MS = [1000, 30_000, 300_000];
 const AHEAD =
-  'The device has applied a publication that this master does not know, as after a restore from backup. ' +
+  'The device has applied a publication that this master has not given it, as after a restore from backup. ' +
   'It is held until the next publication.';
 
 export class DesiredStates {
@@ -77,9 +77,18 @@ export class DesiredStates {
     const current = desired.get(device.key);
     const started = current && this.lastStarted(current)?.jid;
     if (started && started !== applied?.jid) this.noteUndone(device, started);
-    if (!applied || publications.isKnown(applied.published) || current?.aheadJid === applied.published) return;
+    if (!applied || !this.isAhead(device, applied.published) || current?.aheadJid === applied.published) return;
     this.invalidate(device);
     desired.update(device.key, { aheadJid: applied.published, aheadOf: publications.newestId() });
+  }
+
+  /** A backup may lack the publication, or be from before its rollout reached the device. */
+  private isAhead({ key }: Device, published: string): boolean {
+    const { publications } = this.parts.store;
+    const known = publications.madeBy(published);
+    return (
+      !known || ((known.status === 'staged' || known.status === 'halted') && !publications.releaseTo(known.id, key))
+    );
   }
 
   /** The device's card is from before the end of this run, so its success no longer counts. */
@@ -209,6 +218,7 @@ export class DesiredStates {
     const jid = run?.jid ?? earlier ?? '';
     const settled = { publication: publication.id, jid, basis, digest, retryAt: run ? null : current.retryAt };
     store.publications.release(publication.id, device);
+    if (publication.jid === current.aheadJid) store.desired.update(device.key, { aheadJid: null });
     if ('held' in compiled) {
       if (run) runs.close({ ...run, id: device.id }, 'held', compiled.held);
       return { ...settled, note: compiled.held, message: null };

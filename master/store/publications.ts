@@ -75,10 +75,6 @@ export class PublicationTable {
     this.db.update('publications', { id }, { status });
   }
 
-  isKnown(jid: string): boolean {
-    return this.db.get('SELECT 1 FROM publications WHERE jid = ?', jid) !== undefined;
-  }
-
   newestId(): number {
     return this.db.get<{ id: number | null }>('SELECT max(id) AS id FROM publications')?.id ?? 0;
   }

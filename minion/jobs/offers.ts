@@ -21,21 +21,24 @@ const LONGEST_REASON = 300;
 
 export class Offers {
   /** By jid and revision, since a desired run can be offered again with other inputs. */
-  private readonly taken = new Map<string, Offer>();
+  private readonly taken = new Set<string>();
+
+  /** The jobs for which a grant may be on its way. */
+  readonly claiming = new Set<string>();
 
   /** What the master has heard in this session of why each offer waits. */
   readonly told = new Map<Offer, string>();
 
   constructor(private readonly parts: Parts) {}
 
-  get jids(): string[] {
-    return Array.from(this.taken.values(), ({ jid }) => jid);
+  get isIdle(): boolean {
+    return this.taken.size === 0;
   }
 
   async take(offer: Offer): Promise<void> {
     const name = `${offer.jid} ${offer.desired?.revision}`;
     if (this.taken.has(name)) return;
-    this.taken.set(name, offer);
+    this.taken.add(name);
     if (offer.desired) this.told.clear();
     try {
       await this.parts.link.whenUp();
@@ -103,10 +106,15 @@ export class Offers {
 
   private async claim({ jid, desired }: Offer, id: string): Promise<Verdict> {
     const nonce = randomToken();
-    for (;;) {
-      const asked = performance.now();
-      const { verdict } = await this.parts.link.insist('claim', { jid, nonce, id, revision: desired?.revision });
-      if (performance.now() - asked < GRANT_LIFE_MS) return verdict;
+    this.claiming.add(jid);
+    try {
+      for (;;) {
+        const asked = performance.now();
+        const { verdict } = await this.parts.link.insist('claim', { jid, nonce, id, revision: desired?.revision });
+        if (performance.now() - asked < GRANT_LIFE_MS) return verdict;
+      }
+    } finally {
+      this.claiming.delete(jid);
     }
   }
 

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { PATIENTLY, startFleet } from '../support/fleet.ts';
-import { markingTree, marks, publish, waitingCommand } from '../support/marks.ts';
+import { edit, markingTree, marks, publish, waitingCommand } from '../support/marks.ts';
 
 const YEAR_MS = 365 * 86_400_000;
 
@@ -128,4 +128,37 @@ test('an interrupted run is repeated when the publication that overtook it is wi
   fleet.write('go-run', '');
   minion.launch();
   await fleet.untilFile('run', 'started\nstarted\n');
+});
+
+test('a backup from before a rollout reached a device does not take it back', async () => {
+  const fleet = await startFleet({ files: markingTree('') });
+  const [minion] = await fleet.enrol('pi-1');
+  await publish(fleet, 'first');
+  await minion.stop();
+  await fleet.untilDown('pi-1');
+  edit(fleet, 'second');
+  await fleet.pinch('*', 'state.apply', '--batch', '1', '--max-fail', '1', '--async');
+  await editStore(
+    fleet,
+    "UPDATE rollouts SET status = 'halted'; UPDATE publications SET status = 'halted' WHERE id = 2",
+  );
+  const { file } = await fleet.runJson('master.backup', fleet.root);
+  await fleet.run('publication.resume', '2', 'wait=False');
+  minion.launch();
+  await untilStanding(fleet, /"publication":2,.*converged/);
+
+  await restore(fleet, file);
+  await untilStanding(fleet, /held.*restore/);
+  expect(marks(fleet, 'pi-1')).toEqual(['first', 'second']);
+});
+
+test('a run that a backup shows as granted is closed, also while the device holds its offer', async () => {
+  const fleet = await startFleet({ files: markingTree('') });
+  fleet.write('pi-1/run/pinch-locks/sale', '');
+  await fleet.enrol('pi-1');
+  await publish(fleet, 'first');
+  await untilStanding(fleet, /postponed/);
+  await editStore(fleet, "UPDATE runs SET state = 'granted', nonce = 'forgotten', postponed = NULL");
+  rmSync(join(fleet.root, 'pi-1/run/pinch-locks/sale'));
+  await untilMarks(fleet, 'first');
 });
