@@ -9,6 +9,7 @@ import { identityFile, type MinionConfig } from './config.ts';
 import type { Board } from './enrol/boards.ts';
 
 const GENERIC_HOSTNAME = /^(?:raspberrypi|raspberry|localhost|debian|ubuntu|dietpi|new-[\da-f]{8,})$/i;
+const SAVE_AGAIN_MS = 10_000;
 
 interface Stored {
   readonly seed: string;
@@ -34,6 +35,7 @@ export class Identity {
   readonly keys: KeyPair;
   private readonly file: string;
   private stored: Stored;
+  private retry: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly config: MinionConfig,
@@ -75,10 +77,16 @@ export class Identity {
   remember(changes: Pick<Partial<Stored>, 'master' | 'binding' | 'serial'>): void {
     const before = JSON.stringify(this.stored);
     this.stored = { ...this.stored, ...changes };
+    if (JSON.stringify(this.stored) !== before) this.save();
+  }
+
+  private save(isRetry = false): void {
+    clearTimeout(this.retry);
     try {
-      if (JSON.stringify(this.stored) !== before) writeRecord(this.file, this.stored);
+      writeRecord(this.file, this.stored);
     } catch (error) {
-      this.onFault(messageOf(error));
+      if (!isRetry) this.onFault(messageOf(error));
+      this.retry = setTimeout(() => this.save(true), SAVE_AGAIN_MS).unref();
     }
   }
 }

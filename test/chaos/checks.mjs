@@ -35,7 +35,8 @@ export async function checkConvergence(world, operator, since) {
 
 function excuseFor(world, device, standing, since) {
   const lost = (host, ...kinds) => world.lost(host, kinds, since, now());
-  if (/^held: .*restore/.test(standing) && lost(world.master, 'restored')) return 'held after a restore';
+  if (/^held: .*restore/.test(standing) && (lost(world.master, 'restored') || lost(device, 'restored')))
+    return 'held after a restore';
   if (/^failed: .*(states failed|ENOSPC|no space|full)/i.test(standing) && lost(device, 'full'))
     return 'failed on a full disk';
   return undefined;

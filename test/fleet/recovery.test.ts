@@ -33,6 +33,9 @@ function takeImage({ root }, minion) {
   };
 }
 
+/** With a limit of 0, a daemon's writes fail as on a full disk. */
+const limitFiles = ({ pid }, bytes: string) => execFileSync('prlimit', [`--pid=${pid}`, `--fsize=${bytes}:`]);
+
 const untilStanding = (fleet, standing: RegExp) =>
   expect.poll(async () => JSON.stringify(await fleet.runJson('fleet.status')), PATIENTLY).toMatch(standing);
 
@@ -48,14 +51,23 @@ async function beginRun(fleet) {
 test("a result that the master's full disk could not take arrives once there is room", async () => {
   const fleet = await startFleet();
   await fleet.enrol('pi-1');
-  const limitFiles = (bytes: string) => execFileSync('prlimit', [`--pid=${fleet.master.pid}`, `--fsize=${bytes}:`]);
   const [jid] = /\d{20}/.exec((await fleet.pinch('*', 'cmd.run', waitingCommand(fleet, 'job'), '--async')).stdout);
   await fleet.untilFile('job', 'started\n');
-  limitFiles('0');
+  limitFiles(fleet.master, '0');
   fleet.write('go-job', '');
   await expect.poll(() => fleet.master.log, PATIENTLY).toContain('store cannot be written');
-  limitFiles('unlimited');
+  limitFiles(fleet.master, 'unlimited');
   await expect.poll(() => fleet.runJson('jobs.lookup_jid', jid), PATIENTLY).toEqual({ 'pi-1': 'done' });
+});
+
+test('a name that a full card could not take is written once there is room', async () => {
+  const fleet = await startFleet();
+  const [minion] = await fleet.enrol('pi-1');
+  limitFiles(minion, '0');
+  await fleet.key('--rename', 'pi-1', 'gate', '-y');
+  await expect.poll(() => minion.log, PATIENTLY).toMatch(/cannot write .*identity/);
+  limitFiles(minion, 'unlimited');
+  await expect.poll(() => fleet.read('pi-1/var/lib/pinch/minion/identity.json'), PATIENTLY).toContain('"gate"');
 });
 
 test("a retry and a rollout's pause end although the master's clock was a year ahead when they began", async () => {
