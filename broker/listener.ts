@@ -3,6 +3,9 @@ import type { AddressInfo, Socket } from 'node:net';
 import { createServer, type Server } from 'node:tls';
 import type { Broker } from './broker.ts';
 
+/** In a longer queue devices give up before their turn, and a busy master then shakes hands only with the departed. */
+const BACKLOG = 1024;
+
 export interface ListenOptions {
   readonly host: string;
   readonly port: number;
@@ -28,7 +31,7 @@ export async function listenWithTls(broker: Broker, options: ListenOptions): Pro
     : createServer(tls, (socket) => broker.serve(socket));
   limitConnections(server, broker, options);
   server.on('tlsClientError', (_error, socket) => socket.destroy());
-  server.listen({ host, port, backlog: 4096 });
+  server.listen({ host, port, backlog: BACKLOG });
   await once(server, 'listening');
   return { server, port: (server.address() as AddressInfo).port };
 }
