@@ -23,7 +23,7 @@ export async function withSimulated(fleet, count, work) {
     for (let first = 0; first < count; first += DEVICES_PER_PROCESS) {
       const range = [first, Math.min(DEVICES_PER_PROCESS, count - first)].map(String);
       const command = [process.execPath, script, real.dir, devicesDisk.root, recorded, ...range];
-      simulators.push(scratch.launch('simulator', command, 'ipc'));
+      simulators.push(devicesDisk.launch('simulator', command, 'ipc'));
     }
     const tell = async (word) => {
       const answers = await Promise.all(simulators.map((child) => child.send(word) && once(child, 'message')));
@@ -31,6 +31,6 @@ export async function withSimulated(fleet, count, work) {
     };
     const untilAll = (state, wanted = count) =>
       until(`${wanted} are ${state}`, async () => (await tell(state)) === wanted, 50);
-    return work({ tell, untilAll }).finally(() => Promise.all(simulators.map((child) => scratch.stop(child))));
+    return work({ tell, untilAll });
   }, '/dev/shm');
 }

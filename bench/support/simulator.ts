@@ -35,6 +35,7 @@ const workers: WorkerPool = {
   close() {},
 };
 
+const ENROLLING_AT_ONCE = 50;
 const minions: Minion[] = [];
 
 const COMMANDS: Record<string, () => unknown> = {
@@ -57,7 +58,7 @@ const COMMANDS: Record<string, () => unknown> = {
       minion.grains.report = () => grains;
       minions.push(minion);
       await minion.start();
-      await new Promise(setImmediate);
+      await minions.at(-ENROLLING_AT_ONCE)?.link.whenUp();
     }
   },
   hold() {
