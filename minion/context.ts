@@ -130,11 +130,11 @@ export class DeviceJob {
   private refreshGrains(modules?: GrainModules, dryRun = false): string[] {
     const { config, id, log, forgetGrains } = this.setting;
     const keep = !dryRun && !forgetGrains;
-    const { answers, changedModules } = refreshDynamicGrains(config, id, log, { modules, keep });
+    const { answers, changedModules, failures } = refreshDynamicGrains(config, id, log, { modules, keep });
     replaceContents(this.context.grains, collectGrains(config, id, answers));
     this.pillar = undefined;
     this.assignedStates = undefined;
-    return changedModules;
+    return [...changedModules, ...failures];
   }
 
   /** A broken source must not keep an operator from looking at the device. */

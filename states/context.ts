@@ -30,7 +30,7 @@ export interface Host {
   readonly assignedStates: Dict;
   /** Pillar compiled from another pillar environment. */
   pillarFrom(pillarenv: string): Dict;
-  /** Loads custom and fetched grains afresh into `context.grains`, and returns the names of changed modules. */
+  /** Loads custom and fetched grains afresh into `context.grains`, and lists changed modules and failed sources. */
   syncGrains(context: Context): string[];
   /** Stores top-level grains for later runs; `undefined` removes one. */
   storeGrain(key: string, value: Value | undefined): void;

@@ -14,6 +14,8 @@ export interface Refreshed {
   readonly answers: readonly Answer[];
   /** The modules that are new or differ from those last synced, named as `grains.NAME`. */
   readonly changedModules: string[];
+  /** Why each stale answer is stale. */
+  readonly failures: string[];
 }
 
 export interface RefreshOptions {
@@ -30,17 +32,19 @@ export interface RefreshOptions {
 export function refreshDynamicGrains(config: MinionConfig, id: string, log: Log, options: RefreshOptions): Refreshed {
   const cache = readGrainsCache(config.paths.cache);
   const modules = options.modules ?? cache.modules;
+  const failures: string[] = [];
   const answers = Array.from(askSources(config, id, modules), ([source, attempt]): Answer => {
     if (attempt instanceof Map) return { source, grains: pack(attempt), stale: false };
     const name = source in modules ? `_grains/${source}` : `grains_url ${redactUrl(source)}`;
     const last = cache.answers.find((answer) => answer.source === source);
     if (!last) throw new InputUnavailable(`${name} failed, and has no earlier grains to use: ${attempt.failure}`);
-    log.warn(`${name} failed, so its last good grains are used and marked stale: ${attempt.failure}`);
+    failures.push(`${name} failed, so its last good grains are used and marked stale: ${attempt.failure}`);
     return { ...last, stale: true };
   });
+  for (const failure of failures) log.warn(failure);
   if (options.keep) writeGrainsCache(config.paths.cache, { modules, answers });
   const changed = Object.keys(modules).filter((name) => modules[name] !== cache.modules[name]);
-  return { answers, changedModules: changed.map((name) => `grains.${parse(name).name}`) };
+  return { answers, failures, changedModules: changed.map((name) => `grains.${parse(name).name}`) };
 }
 
 function askSources(config: MinionConfig, id: string, modules: GrainModules): Map<string, Attempt> {

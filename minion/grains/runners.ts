@@ -36,7 +36,7 @@ async function load(name, source) {
 `;
 
 export const PYTHON_RUNNER = String.raw`
-import inspect, json, os, shutil, subprocess, sys, traceback, types
+import importlib.util, inspect, json, os, shutil, subprocess, sys, traceback, types
 
 del sys.path[0]
 os.set_inheritable(3, False)
@@ -80,13 +80,32 @@ stand_in('salt.utils.json', load=json.load, loads=json.loads, dumps=json.dumps)
 stand_in('salt.utils.yaml', safe_load=safe_load)
 stand_in('salt.exceptions', CommandExecutionError=type('CommandExecutionError', (Exception,), {}))
 
-def grains_of(name, source):
-    module = types.ModuleType('_grains.' + name[:-3])
-    sys.modules[module.__name__] = module
+def execute(module, name, source):
     scope = vars(module)
     scope.update(__file__=name, __opts__=job['opts'], __grains__=job['grains'], __pillar__={}, __context__={})
     scope['__salt__'] = {'cmd.' + key: function for key, function in commands.items()}
     exec(compile(source, name, 'exec'), scope)
+
+class Neighbours:
+    'Lets one module import another by its plain name.'
+    sources = dict(job['modules'])
+
+    def find_spec(self, name, *_):
+        return importlib.util.spec_from_loader(name, self) if name + '.py' in self.sources else None
+
+    def create_module(self, _):
+        return None
+
+    def exec_module(self, module):
+        execute(module, module.__name__ + '.py', self.sources[module.__name__ + '.py'])
+
+sys.meta_path.append(Neighbours())
+
+def grains_of(name, source):
+    module = types.ModuleType('_grains.' + name[:-3])
+    sys.modules[module.__name__] = module
+    execute(module, name, source)
+    scope = vars(module)
     wanted = scope.get('__virtual__', lambda: True)()
     found = {}
     if wanted[0] if isinstance(wanted, tuple) else wanted:

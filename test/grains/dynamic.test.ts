@@ -58,13 +58,14 @@ test('an unchanged answer is not written again', async () => {
 test('modules override core grains, the grains file overrides them, and the config wins', async () => {
   const device = scratchDevice({
     'states/_grains/site.py': `import salt.utils.platform
+from off import VOLTS
 from salt.modules import cmdmod
 def _hidden(): raise Exception()
 def site(grains):
     print('noise')
-    return {'os': 'py', 'a': 'py', 'b': 'py', 'said': __salt__['cmd.run']('echo ' + grains['id']), 'volts': 5.0}
+    return {'os': 'py', 'a': 'py', 'b': 'py', 'said': __salt__['cmd.run']('echo ' + grains['id']), 'volts': VOLTS}
 `,
-    'states/_grains/off.py': "def __virtual__(): return False, 'no'\ndef f(): return {'said': 'off'}",
+    'states/_grains/off.py': "VOLTS = 5.0\ndef __virtual__(): return False, 'no'\ndef f(): return {'said': 'off'}",
     'states/_grains/common.js': "exports.f = async (grains) => ({ js: grains.id, sep: require('node:path').sep });",
     'states/_grains/modern.mjs': 'export default () => ({ esm: true });',
     'etc/grains': 'a: file\nb: file',
@@ -95,6 +96,7 @@ test('a failing module stops the run until it has answered once; a removed one t
   rmSync(`${device.root}/register`);
   expect(await device.call('state.apply')).toMatchObject({ status: 0, stderr: expect.stringContaining('stale') });
   expect(readFileSync(`${device.root}/roles`, 'utf8')).toBe('cam\n');
+  expect(await device.value('saltutil.sync_grains')).toEqual([expect.stringContaining('FileNotFoundError')]);
   rmSync(`${device.root}/states/_grains/roles.py`);
   await device.call('saltutil.sync_grains');
   expect(await device.value('grains.get', 'roles')).toBe('');

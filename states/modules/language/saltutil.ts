@@ -34,7 +34,7 @@ const waitParams = {
 export const saltutilFunctions: readonly FunctionDeclaration[] = [
   defineFunction({
     name: 'saltutil.sync_grains',
-    doc: 'Loads the grains of `_grains/` and `grains_url` afresh, and lists the grain modules that changed.',
+    doc: 'Loads the grains of `_grains/` and `grains_url` afresh, and lists the modules that changed and the sources that failed.',
     params: syncParams,
     run: (args, context) => syncGrains(context, args),
   }),
