@@ -1,7 +1,11 @@
 // What templates may call on the master.
 import type { Registry } from '../../states/context.ts';
+import { defineFunction, type FunctionDeclaration } from '../../states/declare.ts';
 import { PinchError } from '../../states/errors.ts';
+import { commaList } from '../../states/modules/software/kinds.ts';
+import { optional, required, text } from '../../states/params.ts';
 import { createRegistry } from '../../states/registry.ts';
+import { findSls } from '../../states/render/sls.ts';
 
 /** These depend on nothing but their arguments, the device and the pillar tree. */
 const REPEATABLE = new RegExp(
@@ -31,6 +35,21 @@ const LOOKS_AROUND = new RegExp(
 /** It may render a file of the tree, but no text: that could come from a grain. */
 const RENDERER = 'slsutil.renderer';
 
+const SLS_EXISTS = 'state.sls_exists';
+
+/** Only the device can tell whether the files also render, so the master goes by their presence. */
+function slsExists(onGuess?: () => void): FunctionDeclaration {
+  return defineFunction({
+    name: SLS_EXISTS,
+    doc: 'Whether the named SLS files exist.',
+    params: { mods: required(commaList, 'The SLS names.'), saltenv: optional(text, 'Their environment.') },
+    run({ mods, saltenv }, context) {
+      onGuess?.();
+      return mods.every((sls) => findSls(context.files, saltenv ?? context.saltenv, sls) !== undefined);
+    },
+  });
+}
+
 export function isRepeatable(name: string): boolean {
   return REPEATABLE.test(name);
 }
@@ -53,6 +72,7 @@ export function masterFunctions(purpose: 'pillar' | 'state top', onRefusal?: () 
       },
     });
   }
+  if (purpose === 'state top') functions.set(SLS_EXISTS, slsExists(onRefusal));
   const beforeSystemFilter = purpose === 'pillar' ? undefined : (name: string): never => refuse(`the filter '${name}'`);
   return { functions, states: new Map(), beforeSystemFilter };
 }

@@ -71,7 +71,8 @@ export function readTargets(
   if (!isDict(targets)) throw new PinchError(`'${saltenv}' must map targets to lists of names`, section);
   return Array.from(targets, ([target, items]) => {
     const location = locate(targets, target);
-    if (!Array.isArray(items)) throw new PinchError(`the target '${str(target)}' needs a list of names`, location);
+    if (!Array.isArray(items))
+      throw new PinchError(`a list of names is missing after the target '${str(target)}'`, location);
     const options: Dict = new Map(items.filter(isDict).flatMap((item) => [...item]));
     const names = items.filter((item) => item !== null && !isDict(item)).map(str);
     const matcher = str(options.get('match') ?? 'compound');

@@ -45,6 +45,13 @@ describe('grains', () => {
   });
 });
 
+test('a top file that asks which states exist is explained on the master', () => {
+  const top = "base: {'*': [{% for r in ['cam', 'gone'] if salt['state.sls_exists'](r) %}{{ r }}, {% endfor %}]}";
+  const { compiler } = site('', { 'states/top.sls': top, 'states/cam.sls': '' }).publish();
+  const assigned = compiler.explainTop({ id: 'pi-1', approved: new Map(), reported: new Map() });
+  expect(assigned.map(({ sls }) => sls)).toEqual(['cam']);
+});
+
 describe('results are reused', () => {
   test('only for the same answers', () => {
     const text = "v: {{ grains.rack if grains.role == 'db' else opts.id if grains.role == 'id' else 'none' }}";
