@@ -81,6 +81,17 @@ export const sourceFunctions: readonly MasterFunction[] = [
     run: async (_args, { master: { sources } }) =>
       (await sources.call('environments', await sources.snapshot())).map(({ name }) => name),
   }),
+  ...['fileserver.update', 'git_pillar.update'].map((name) =>
+    defineMasterFunction({
+      name,
+      doc: 'Fetches every git remote, and fails if one cannot be reached. It publishes nothing; each job fetches anyway.',
+      params: {},
+      async run(_args, { master }) {
+        await master.sources.snapshot();
+        return true;
+      },
+    }),
+  ),
   defineMasterFunction({
     name: 'env.pin',
     doc: "Takes devices' states and git pillar from one branch, from their next `state.apply` until `env.unpin`.",
