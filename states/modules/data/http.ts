@@ -1,4 +1,4 @@
-import { defineFunction, type Module } from '../../declare.ts';
+import { defineFunction, defineState, type Module, type StateDeclaration } from '../../declare.ts';
 import { PinchError } from '../../errors.ts';
 import { loadJson } from '../../formats/json.ts';
 import { loadYaml } from '../../formats/yaml.ts';
@@ -16,6 +16,8 @@ import {
   text,
 } from '../../params.ts';
 import { type HttpRequest, type HttpResponse, httpRequest, redactUrl } from '../../system/http.ts';
+import { sleep } from '../../system/sleep.ts';
+import { regexSearch } from '../../text/regex.ts';
 import { str } from '../../values/print.ts';
 import { type Dict, dict, isDict } from '../../values/value.ts';
 
@@ -97,22 +99,75 @@ function resultOf({ status, headers, body: bytes }: HttpResponse, args: Args): D
   });
 }
 
+function query(args: Args): Dict {
+  let response: HttpResponse;
+  try {
+    response = httpRequest(requestOf(args));
+  } catch (error) {
+    if (!(error instanceof PinchError)) throw error;
+    return dict({ status: args.status ? 0 : undefined, error: error.message });
+  }
+  return resultOf(response, args);
+}
+
+const { url, status: _, text: __, ...requestParams } = params;
+const stateParams = {
+  name: url,
+  match: optional(text, 'What the body must contain.'),
+  match_type: defaulted(oneOf('string', 'pcre'), 'string', 'With `pcre`, `match` is a regular expression.'),
+  status: optional(listOf(text), 'The status that it must have, or several to choose from.'),
+  status_type: defaulted(oneOf('string', 'pcre', 'list'), 'string', 'With `pcre`, `status` is a regular expression.'),
+  wait_for: optional(seconds, 'How long to keep trying.'),
+  request_interval: defaulted(seconds, 1, 'The pause between tries.'),
+  ...requestParams,
+};
+
+/** Why the answer is not the wanted one, if it is not. */
+function faultOf(args: ArgsOf<typeof stateParams>): string | undefined {
+  const { match, status } = args;
+  const answer = query({ ...args, url: args.name, status: true, text: true });
+  const [code, body] = [str(answer.get('status') ?? 0), str(answer.get('text') ?? '')];
+  if (code === '0') return str(answer.get('error') ?? '');
+  const isWanted = (each: string): boolean => (args.status_type === 'pcre' ? !!regexSearch(each, code) : each === code);
+  if (status && !status.some(isWanted)) return `The status is ${code}, not ${status.join(' or ')}`;
+  if (match === undefined || (args.match_type === 'pcre' ? regexSearch(match, body) : body.includes(match))) return;
+  return `The answer, with the status ${code}, does not contain '${match}'`;
+}
+
+function queryState(name: string, doc: string, patience: number): StateDeclaration {
+  return defineState({
+    name,
+    doc,
+    params: stateParams,
+    check(args) {
+      if (args.match === undefined && !args.status) throw new PinchError("give 'match' or 'status'");
+      return {
+        comment: `${redactUrl(args.name)} would be asked`,
+        changes: dict(),
+        apply() {
+          const deadline = process.uptime() + (args.wait_for ?? patience);
+          for (; ; sleep(args.request_interval)) {
+            const fault = faultOf(args);
+            if (fault === undefined) return { comment: 'The answer is as expected' };
+            if (process.uptime() >= deadline) return { result: false, comment: fault };
+          }
+        },
+      };
+    },
+  });
+}
+
 export const httpModule: Module = {
+  states: [
+    queryState('http.query', 'Makes an HTTP request, and fails unless the answer is as expected.', 0),
+    queryState('http.wait_for_successful_query', 'Like `http.query`, and by default keeps trying for 300 s.', 300),
+  ],
   functions: [
     defineFunction({
       name: 'http.query',
       doc: 'Makes an HTTP request. The result has `body`, and `error` if it failed.',
       params,
-      run(args) {
-        let response: HttpResponse;
-        try {
-          response = httpRequest(requestOf(args));
-        } catch (error) {
-          if (!(error instanceof PinchError)) throw error;
-          return dict({ status: args.status ? 0 : undefined, error: error.message });
-        }
-        return resultOf(response, args);
-      },
+      run: query,
     }),
   ],
 };
