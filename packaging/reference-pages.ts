@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { masterFunctions } from '../master/api/functions/index.ts';
 import { masterSettings } from '../master/config.ts';
 import { minionSettings } from '../minion/config.ts';
-import { mineModule } from '../minion/worker/mine.ts';
+import { mineModule } from '../minion/mine.ts';
 import { sourceSettings } from '../sources/settings.ts';
 import type { Declared } from '../states/describe.ts';
 import type { Params } from '../states/params.ts';
@@ -31,7 +31,7 @@ function configurationPage(): string {
 /** The generated pages, by path. */
 export function referencePages(): Record<string, string> {
   return {
-    'docs/reference.md': referencePage(createRegistry(mineModule)),
+    'docs/reference.md': referencePage(createRegistry(mineModule())),
     'docs/master-functions.md': masterFunctionsPage(
       masterFunctions.values() as Iterable<unknown> as Iterable<Declared>,
     ),

@@ -9,7 +9,7 @@ import { folderFiles } from '../../states/files/folders.ts';
 import { ObjectFolder } from '../../states/files/objects.ts';
 import { snapshotFiles } from '../../states/files/snapshot.ts';
 import { isDryRun, runsStates } from '../../states/run/kinds.ts';
-import { pack, unpack, unpackDict } from '../../states/values/pack.ts';
+import { type Json, pack, unpack, unpackDict } from '../../states/values/pack.ts';
 import { type Dict, isDict, truthy, type Value } from '../../states/values/value.ts';
 import { configFrom, type MinionConfig } from '../config.ts';
 import { DeviceJob } from '../context.ts';
@@ -17,10 +17,10 @@ import { describeFault, diskFault } from '../disk.ts';
 import { grainsDigest } from '../grains/digest.ts';
 import { objectsDir } from '../jobs/file-cache.ts';
 import { type Entry, Journal, SCHEDULE } from '../jobs/journal.ts';
+import { mineFunctions, mineModule, updateMine } from '../mine.ts';
 import { Changes } from './changes.ts';
 import { askMaster, callMinion, send } from './channel.ts';
 import type { Assignment, Finished, Task } from './messages.ts';
-import { mineFunctions, mineModule, updateMine } from './mine.ts';
 import { minionModule } from './minion-module.ts';
 
 const MOST_REBOOTS = 5;
@@ -126,7 +126,7 @@ export class Execution {
       files: this.files,
       log: this.log,
       saltenv: this.inputs?.saltenv,
-      modules: [mineModule, minionModule],
+      modules: [mineModule(storeMine), minionModule],
       queue: true,
       pillar: (grains) => unpackDict(this.inputsFor(grains)?.pillar ?? {}),
       assignedStates: (grains) => unpackDict(this.inputsFor(grains)?.assignedStates ?? {}),
@@ -172,7 +172,7 @@ export class Execution {
 
   private tryToUpdateMine(context: Context): void {
     try {
-      if (mineFunctions(context).size > 0) updateMine(context);
+      if (mineFunctions(context).size > 0) updateMine(context, storeMine);
     } catch (error) {
       this.log.warn(`the mine was not updated: ${messageOf(error)}`);
     }
@@ -190,4 +190,8 @@ function countStates(returned: Value): StateCounts {
   const failed = states.filter((state) => state.get('result') === false).length;
   const changed = states.filter((state) => truthy(state.get('changes'))).length;
   return { succeeded: states.length - failed, changed, failed, total: states.length };
+}
+
+function storeMine(data: Json): void {
+  askMaster('mine-store', { data });
 }

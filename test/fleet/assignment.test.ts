@@ -70,6 +70,17 @@ test('grains that the master fetches are approved, outlast the service, and are 
   });
 });
 
+test('what a device sends to the mine outlasts updates, until it is deleted', async () => {
+  const fleet = await startFleet({ files: BY_ROLE });
+  await fleet.enrol('pi-1');
+  await fleet.pinch('pi-1', 'mine.send', 'greeting', 'hi', 'mine_function=test.echo');
+  await fleet.pinch('pi-1', 'mine.update');
+  expect(await fleet.pinchJson('pi-1', 'mine.get', '*', 'greeting')).toEqual({ 'pi-1': { 'pi-1': 'hi' } });
+  expect((await fleet.pinch('pi-1', 'mine.send', 'test.arg', 'allow_tgt=db')).stdout).toContain("'allow_tgt' is not");
+  await fleet.pinch('pi-1', 'mine.delete', 'greeting');
+  expect(await fleet.pinchJson('pi-1', 'mine.get', '*', 'greeting')).toEqual({ 'pi-1': {} });
+});
+
 test('a pillar error stops that device and no other', async () => {
   const fleet = await startFleet({
     files: { ...BY_ROLE, 'pillar/top.sls': 'base: {pi-1: [broken]}', 'pillar/broken.sls': 'a: 1\nb: {{ oops }}' },
