@@ -1,4 +1,4 @@
-// Recovery from a full disk, a wrong clock and an old card, one case at a time. test/chaos mixes them.
+// Recovery from a full disk, a wrong clock and an old card, one case at a time.
 import { execFileSync } from 'node:child_process';
 import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
