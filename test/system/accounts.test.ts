@@ -156,6 +156,10 @@ PATH: {cron.env_absent: [user: di]}
   ]);
   const [refused] = await apply(box, 'late: {cron.present: [user: di, hour: 25]}');
   expect(refused).toMatchObject({ result: false, comment: expect.stringContaining('bad hour') });
+
+  await box.write('/srv/crontab', '0 {{ 1 + 1 }} * * * nightly\r\n@reboot start');
+  await converge(box, '/srv/crontab: {cron.file: [user: di, template: jinja]}');
+  expect(await box.sh('crontab -u di -l')).toBe('0 2 * * * nightly\n@reboot start');
 });
 
 test('git runs as the user, with their own configuration', async () => {

@@ -11,7 +11,7 @@ const HANGS = '#!/bin/sh\nwhile [ -e /run/hang ]; do touch /run/hanging; sleep 0
 
 beforeAll(() =>
   offerPackages(box, [
-    ...['lib', 'aside', 'locked', 'late', 'extra', 'fn', 'next', 'later', 'g++.x'].map((name) => ({ name })),
+    ...['lib', 'aside', 'locked', 'late', 'extra', 'fn', 'next', 'later', 'g++.x', 'mail'].map((name) => ({ name })),
     { name: 'app', control: 'Depends: lib\nRecommends: extra', files: { 'etc/app.conf': 'one\n' } },
     { name: 'conf', files: { 'etc/conf': 'one\n' } },
     { name: 'conf', version: '2.0', files: { 'etc/conf': 'two\n' } },
@@ -174,6 +174,9 @@ test('debconf answers are set, and a password stays out of the result', async ()
   );
   await converge(box, 'x: {debconf.set_file: [source: salt://answers, template: jinja]}');
   expect(await box.sh('debconf-show mail')).toContain('mail/relay: 2');
+  await box.write(`${STATE_TREE}/answers`, 'mail mail/relay string hub');
+  await converge(box, 'mail: {pkg.installed: [debconf: salt://answers]}');
+  expect(await box.sh('debconf-show mail')).toContain('mail/relay: hub');
 });
 
 test('alternatives are installed, chosen, left to priority and removed', async () => {

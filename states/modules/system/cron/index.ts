@@ -5,10 +5,12 @@ import { defineFunction, defineState, type Module, type Plan } from '../../../de
 import { PinchError } from '../../../errors.ts';
 import { type ArgsOf, anything, defaulted, flag, optional, type Param, required, text } from '../../../params.ts';
 import { commandFailure, run, runOrFail } from '../../../system/command.ts';
+import { unifiedDiff } from '../../../system/diff.ts';
 import { readLines, toLines } from '../../../system/lines.ts';
-import { encodeText } from '../../../system/text-file.ts';
+import { decodeText, encodeText } from '../../../system/text-file.ts';
 import { str } from '../../../values/print.ts';
 import { type Dict, dict, type Value } from '../../../values/value.ts';
+import { hashParams, readSource, templateParams, treeSources } from '../../files/source.ts';
 import { accountName } from '../accounts/info.ts';
 import { matching, oneLine } from '../kinds.ts';
 import { planAction } from '../plan.ts';
@@ -38,17 +40,23 @@ function crontabLines(user: string): string[] {
   return toLines(result.stdout);
 }
 
+function install(context: Context, user: string, lines: readonly string[]): void {
+  context.host.beforeChange(`${SPOOL}/${user}`);
+  runOrFail(['crontab', '-u', user, '-'], { input: encodeText(textOf(lines)) });
+}
+
+function textOf(lines: readonly string[]): string {
+  return lines.map((line) => `${line}\n`).join('');
+}
+
 function planCrontab(
   context: Context,
   { name, user }: { name: string; user: string },
   goal: string,
   table?: Crontab,
 ): Plan {
-  const install = (installed: Crontab): void => {
-    context.host.beforeChange(`${SPOOL}/${user}`);
-    runOrFail(['crontab', '-u', user, '-'], { input: encodeText(`${formatCrontab(installed).join('\n')}\n`) });
-  };
-  return planAction(name, `${goal} the crontab of ${user}`, dict({ [user]: name }), table && (() => install(table)));
+  const write = table && (() => install(context, user, formatCrontab(table)));
+  return planAction(name, `${goal} the crontab of ${user}`, dict({ [user]: name }), write);
 }
 
 /** The command, unless one is given; None means that the job has none. */
@@ -137,6 +145,26 @@ export const cron: Module = {
       },
     }),
     defineState({
+      name: 'cron.file',
+      doc: "Replaces a user's whole crontab.",
+      params: {
+        name: required(text, 'The crontab: a `salt://` or HTTP URL, or a local path.'),
+        user,
+        replace: defaulted(flag, true, 'False leaves a crontab that has any lines as it is.'),
+        ...templateParams,
+        ...hashParams,
+      },
+      sources: (args) => treeSources({ ...args, source: args.name }),
+      check(args, context) {
+        const old = crontabLines(args.user);
+        if (!args.replace && old.length > 0) return { comment: `${args.user} has a crontab, which stays` };
+        const wanted = toLines(decodeText(readSource(context, { ...args, source: args.name })));
+        const diff = unifiedDiff(textOf(old), textOf(wanted));
+        const write = (): void => install(context, args.user, wanted);
+        return planAction(`The crontab of ${args.user}`, 'up to date', dict({ diff }), diff !== '' && write);
+      },
+    }),
+    defineState({
       name: 'cron.env_present',
       doc: "Sets a variable in a user's crontab.",
       params: { name: variable, value: defaulted(oneLine, '', 'Its value.'), user },
@@ -173,10 +201,7 @@ export const cron: Module = {
       name: 'cron.raw_cron',
       doc: "The text of a user's crontab.",
       params: { user },
-      run: ({ user }) =>
-        crontabLines(user)
-          .map((line) => `${line}\n`)
-          .join(''),
+      run: ({ user }) => textOf(crontabLines(user)),
     }),
     defineFunction({
       name: 'cron.list_tab',
