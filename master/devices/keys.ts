@@ -1,10 +1,11 @@
 // A key's life: it reports its grains, is accepted or rejected, and is deleted.
 import { PinchError } from '../../states/errors.ts';
+import { equals } from '../../states/values/compare.ts';
 import { unpackDict } from '../../states/values/pack.ts';
 import type { Dict } from '../../states/values/value.ts';
 import type { Master } from '../master.ts';
 import type { Device } from '../store/devices.ts';
-import { grainsText, grainsToHide } from './grains.ts';
+import { grainsText, grainsToHide, reportedGrains } from './grains.ts';
 import { announceBinding } from './names.ts';
 
 type Parts = Pick<
@@ -26,7 +27,9 @@ export function reportGrains({ store, view, desired, pillarValues }: Parts, devi
   store.devices.updateGrains(device.key, { reported, hidden });
   if (device.status === 'accepted') {
     view.refresh(device.id, ['grains']);
-    desired.invalidate(device);
+    // The device echoes what `grains_url` gave it. To ask again for that would never end if each answer differs.
+    const isEcho = equals(reportedGrains(device.id, before), reportedGrains(device.id, { ...before, reported }));
+    if (!isEcho) desired.invalidate(device);
   } else {
     const grains = unpackDict(packed);
     // Renames go by serial, so an accepted device cannot change it.
@@ -80,9 +83,12 @@ export function remove(master: Parts, device: Device): void {
   });
 }
 
-function retire({ store, links, view, runs }: Parts, device: Device, status: 'rejected' | 'deleted'): void {
+function retire({ store, links, view, runs, desired }: Parts, device: Device, status: 'rejected' | 'deleted'): void {
   const { key, id } = device;
-  for (const run of store.jobs.openRuns(key)) runs.close(run, 'cancelled', `The device's key was ${status}.`);
+  for (const run of store.jobs.openRuns(key)) {
+    runs.close(run, 'cancelled', `The device's key was ${status}.`);
+    desired.replaceRun(run);
+  }
   if (device.status === 'accepted') store.devices.addFormerName(id, key);
   announceBinding({ store, links }, { ...device, status });
   for (const { name } of store.devices.formerNames(key)) view.refresh(name);

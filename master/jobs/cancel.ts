@@ -47,6 +47,9 @@ function cancelRun({ store, links, runs, desired }: Parts, run: Run, user: strin
     return links.isOnline(key) ? 'being killed' : 'to be killed when the device returns';
   }
   if (store.jobs.run(jid, key)?.state === 'queued') runs.close(run, 'cancelled', `${user} cancelled the job.`);
-  if (run.publication !== null) desired.invalidate(run);
+  // A `state.reapply` may have taken the place of the publication's first run.
+  const isOwed = store.publications.releaseTo(run.publication ?? 0, key)?.startedBy === null;
+  if (isOwed && store.jobs.get(jid)?.spec.fun === 'state.reapply') desired.replaceRun(run);
+  else if (run.publication !== null) desired.invalidate(run);
   return NOT_STARTED;
 }

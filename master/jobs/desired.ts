@@ -64,6 +64,14 @@ export class DesiredStates {
     if (delay !== undefined && desired.get(key)?.jid === jid) desired.update(key, { retryAt: Date.now() + delay });
   }
 
+  /** For a run that was closed although its publication is still meant for the device. */
+  replaceRun({ key, jid, publication }: Run): void {
+    if (publication === null) return;
+    const { desired } = this.parts.store;
+    if (desired.get(key)?.jid === jid) desired.update(key, { jid: null });
+    this.invalidate({ key });
+  }
+
   /** A run that has fetched newer inputs by itself need not be repeated for them. */
   noteDelivered({ key, jid }: Run, { basis, digest }: Compiled): void {
     const { desired } = this.parts.store;
@@ -226,6 +234,8 @@ export class DesiredStates {
     notePillarSent(store, device.key, compiled.inputs, publication.spec);
     const message = writeDesired(identity.current, new PublicKey(device.publicKey), {
       ...offerOf(jid, publication.spec),
+      // `state.reapply` may bring its own.
+      lifeline: store.jobs.get(jid)?.spec.lifeline ?? publication.spec.lifeline,
       desired: { publication: publication.id, published: publication.jid, revision: current.revision },
       inputs: compiled.inputs,
     });

@@ -45,6 +45,12 @@ function reasonFor({ outcome, retcode, states, return: returned }: Ending): stri
   return states?.total === 0 ? 'its states did not compile' : `it failed with code ${retcode}`;
 }
 
+/** Whether the master closed a run that went on: one that needs no grant, or whose key was rejected for a while. */
+function wasWrittenOff({ outcome, nonce }: Run, result: Result): boolean {
+  const hasRun = result.outcome === 'succeeded' || (result.outcome === 'failed' && nonce !== null);
+  return outcome === 'away' || (outcome === 'cancelled' && hasRun);
+}
+
 export class Runs {
   constructor(private readonly parts: Parts) {}
 
@@ -129,9 +135,8 @@ export class Runs {
     const { store } = this.parts;
     store.transaction(() => {
       const ordered = result.origin === undefined ? store.jobs.run(result.jid, device.key) : undefined;
-      // A read-only job has no grant, so it may have been written off while its answer was under way.
       const run = ordered ?? store.jobs.runByNonce(device.key, result.jid) ?? this.addDevicesOwn(device, result);
-      if (run.state !== 'done' || run.outcome === 'away' || result.undone)
+      if (run.state !== 'done' || wasWrittenOff(run, result) || result.undone)
         this.finish({ ...run, id: device.id }, result);
       else if (result.outcome === 'interrupted') this.parts.desired.noteUndone(device, run.jid);
       // The edit may have approved a value that the device already had, and so does not report.
@@ -165,7 +170,7 @@ export class Runs {
 
   private closeAsExpired(run: Run): void {
     this.close(run, 'cancelled', 'The job expired before the device took it.');
-    if (run.publication !== null) this.parts.desired.invalidate(run);
+    this.parts.desired.replaceRun(run);
   }
 
   /** For a run that the device started itself, or one that a restored master does not remember. */

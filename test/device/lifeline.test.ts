@@ -1,6 +1,6 @@
 // Here the master is lost by killing it. test/system/device.test.ts breaks a real network.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, lstatSync, readdirSync, readlinkSync, symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, lstatSync, readdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { PATIENTLY, startFleet } from '../support/fleet.ts';
@@ -126,4 +126,18 @@ ${GATE.replace(']}', ', order: last]}')}`,
   await fleet.master.stop('SIGKILL');
   await expect.poll(() => minion.log, PATIENTLY).toMatch(/during the run.*finished a job/s);
   expect(listing()).toBe(before);
+});
+
+test('state.reapply takes a lifeline of its own', async () => {
+  const risky = `@ROOT@/conf: {file.managed: [contents: new]}\n${GATE}`;
+  const fleet = await startFleet({ files: { ...TOP, 'states/risky.sls': risky, go: '' } });
+  await fleet.enrol('pi-1');
+  await fleet.pinch('pi-1', 'state.apply');
+  fleet.write('conf', 'mended by hand');
+  rmSync(join(fleet.root, 'go'));
+  await fleet.pinch('pi-1', 'state.reapply', '--lifeline', '1s', '--async');
+  await fleet.untilFile('at-gate', '\n\n');
+  await fleet.master.stop('SIGKILL');
+  fleet.write('go', '');
+  await fleet.untilFile('conf', 'mended by hand');
 });

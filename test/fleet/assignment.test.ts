@@ -159,3 +159,27 @@ ext_pillar: [{git: [{__env__ file://${root}: [{root: pillar}]}]}]`,
   execSync('mv .git gone', { cwd: root });
   expect(await fleet.pinch('*', 'state.apply')).toMatchObject({ status: 1, stderr: expect.stringContaining(root) });
 });
+
+test('a grains_url whose every answer differs is not asked in a loop, and the device converges', async () => {
+  let asked = 0;
+  const url = await service(() => [200, `role: db\nanswer: ${++asked}`]);
+  const fleet = await startFleet({ files: BY_ROLE, config: `auto_accept: true\ngrains_url: ${url}/{id}` });
+  await fleet.enrol('pi-1');
+  expect((await fleet.pinch('*', 'state.apply', '-t', '30')).status).toBe(0);
+  expect(fleet.read('note-pi-1')).toBe('db hunter2\n');
+  expect(asked).toBeLessThan(6);
+});
+
+test('a device without pillar fails what reads it, and runs the rest', async () => {
+  const fleet = await startFleet({ files: BY_ROLE });
+  const [minion] = await fleet.enrol('pi-1');
+  for (const call of [
+    ['config.get', 'secret', 'default'],
+    ['cmd.run', "echo {{ pillar.get('secret', 'default') }}", 'template=jinja'],
+    ['match.pillar', 'secret:*'],
+  ]) {
+    expect(await minion.call(...call)).toMatchObject({ status: 1, stdout: expect.stringContaining('no publication') });
+  }
+  expect(await minion.callJson('cmd.run', 'echo {{ grains.id }}', 'template=jinja')).toEqual({ local: 'pi-1' });
+  expect((await minion.call('schedule.list')).status).toBe(0);
+});

@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
 import { PATIENTLY, startFleet } from '../support/fleet.ts';
+import { waitingCommand } from '../support/marks.ts';
+import { startReleases } from '../support/releases.ts';
 
 test('a device waits until it is accepted, and then answers', async () => {
   const fleet = await startFleet({ config: '' });
@@ -40,4 +42,20 @@ test('a name that another key holds or once held is not granted automatically', 
   fleet.minion('heir', 'id: pi-2').launch();
   const placeholder = expect.stringMatching(/^new-[0-9a-f]{8}$/);
   await expect.poll(() => fleet.runJson('manage.up'), PATIENTLY).toEqual([placeholder, placeholder, 'pi-1']);
+});
+
+test('a key that is accepted again after a rejection converges, and its running job still reports', async () => {
+  const fleet = await startReleases(['away', 'busy']);
+  await fleet.minions[0].stop();
+  fleet.release('new');
+  await fleet.pinch('*', 'state.apply');
+  const jid = await fleet.begin('busy', 'cmd.run', waitingCommand(fleet, 'job'));
+  await fleet.untilFile('job', 'started\n');
+  await fleet.key('-r', '*', '--include-accepted', '-y');
+  await fleet.key('-a', '*', '--include-rejected', '-y');
+  fleet.write('go-job', '');
+  fleet.minions[0].launch();
+  await fleet.untilStanding('converged', 'converged');
+  expect(fleet.ran()).toEqual(['new', 'new']);
+  await expect.poll(() => fleet.runJson('jobs.lookup_jid', jid), PATIENTLY).toEqual({ busy: 'done' });
 });

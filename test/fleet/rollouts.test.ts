@@ -152,3 +152,21 @@ test('a newer publication overtakes a rollout, which then takes no device back',
   await fleet.untilStanding('converged', 'converged');
   expect(fleet.ran()).toEqual(['slow fix', 'fix']);
 });
+
+test('a device that a rollout passed over for a publication since withdrawn takes it once it is released', async () => {
+  const fleet = await startReleases(['a', 'b', 'c']);
+  fleet.write('b/run/pinch-locks/busy', '');
+  fleet.release('first', {
+    waiting: ['a'],
+    more: "{% if grains.id == 'c' %}hold: {cmd.run: [name: 'until [ -e @ROOT@/end ] || [ ! -d @ROOT@ ]; do sleep 0.05; done']}{% endif %}",
+  });
+  await fleet.begin('*', 'state.apply', '--batch', '1');
+  await fleet.untilRan('first', '', '');
+  await fleet.begin('b', 'state.apply');
+  fleet.write('go', '');
+  await fleet.untilRan('first', '', 'first');
+  await fleet.run('publication.cancel', '2');
+  rmSync(`${fleet.root}/b/run/pinch-locks/busy`);
+  fleet.write('end', '');
+  await fleet.untilRan('first', 'first', 'first');
+});

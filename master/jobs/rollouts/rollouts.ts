@@ -23,6 +23,9 @@ const SHORTEST_REST_MS = 50;
 /** Shares are of these, so that a batch does not grow with the number of devices that are away. */
 const TAKING_PART: readonly Stage[] = ['waiting', 'postponed', ...IN_BATCH, 'passed', 'failed', 'excused'];
 
+/** Either may cease to be so while the rollout lasts. */
+const PASSED_OVER = { unaccepted: 'its key is no longer accepted', overtaken: 'it has a later publication' };
+
 export class Rollouts {
   private timer: NodeJS.Timeout | undefined;
   private rest = SHORTEST_REST_MS;
@@ -149,8 +152,8 @@ export class Rollouts {
     const { devices, publications, rollouts } = this.parts.store;
     const device = devices.byKey(member.key);
     const newest = publications.newestReleasedTo(member.key) ?? 0;
-    if (device?.status !== 'accepted') rollouts.move(member, 'skipped', 'its key is no longer accepted');
-    else if (newest > (publication ?? Infinity)) rollouts.move(member, 'skipped', `it has publication ${newest}`);
+    if (device?.status !== 'accepted') rollouts.move(member, 'skipped', PASSED_OVER.unaccepted);
+    else if (newest > (publication ?? Infinity)) rollouts.move(member, 'skipped', PASSED_OVER.overtaken);
     else {
       rollouts.move(member, stage);
       deliver(this.parts, job, publication ?? undefined, device);
@@ -182,7 +185,10 @@ export class Rollouts {
       store.rollouts.update(jid, { status: 'done' });
       if (publication !== null) store.publications.setStatus(publication, 'released');
       for (const member of store.rollouts.members(jid, NOT_REACHED)) this.admit(member, rollout, job, member.stage);
-      for (const device of matching()) if (!store.rollouts.member(jid, device.key)) desired.invalidate(device);
+      for (const device of matching()) {
+        const member = store.rollouts.member(jid, device.key);
+        if (!member || Object.values(PASSED_OVER).includes(member.reason ?? '')) desired.invalidate(device);
+      }
       this.say(
         jid,
         publication === null ? 'The rollout is complete.' : `Publication ${publication} is fully released.`,
