@@ -34,6 +34,8 @@ export async function startJob(master: Parts, asked: JobSpec, options: StartOpti
   const { plan } = options;
   const excess = excessOf([asked.arg, asked.kwarg], publishes(asked) ? LIMITS.publishedArguments : LIMITS.arguments);
   if (excess) throw new PinchError(`the job's arguments are ${excess}`);
+  // A mistyped `test=True` must not take the place of the fleet's desired state.
+  if (publishes(asked)) await sources.call('checkArguments', asked.fun, asked.arg, asked.kwarg);
   const snapshot = asked.snapshot ?? (needsSnapshot(asked) ? await sources.snapshot() : undefined);
   const spec = { ...asked, snapshot };
   const select = await prepareTarget(master, spec.target, { snapshot, approvedOnly: carriesPillar(spec) });

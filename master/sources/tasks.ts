@@ -5,6 +5,7 @@ import type { Inputs } from '../../protocol/messages.ts';
 import { excessOf } from '../../protocol/parse.ts';
 import { type Compiler, openCompiler, type Device as Subject } from '../../sources/device.ts';
 import { type Snapshot, type Stores, takeSnapshot } from '../../sources/publish.ts';
+import { bindCall } from '../../states/call.ts';
 import type { DataPaths } from '../../states/config/paths.ts';
 import { PinchError } from '../../states/errors.ts';
 import { sha256 } from '../../states/files/hash.ts';
@@ -15,7 +16,7 @@ import { createRegistry } from '../../states/registry.ts';
 import { stateSettings } from '../../states/settings.ts';
 import { type Assignment, PINNED_BY_MASTER } from '../../states/top/assign.ts';
 import { equals } from '../../states/values/compare.ts';
-import { type Json, pack, unpackDict } from '../../states/values/pack.ts';
+import { type Json, pack, unpack, unpackDict } from '../../states/values/pack.ts';
 import type { Dict } from '../../states/values/value.ts';
 import { readBuild } from '../devices/build.ts';
 import { approvedGrains, reportedGrains } from '../devices/grains.ts';
@@ -103,6 +104,12 @@ export class Tasks {
 
   builtInFunctions(): string[] {
     return [...createRegistry().functions.keys()];
+  }
+
+  /** Throws what a device would, if a built-in function does not take these arguments. */
+  checkArguments(fun: string, arg: Json[], kwarg: Json): void {
+    const declaration = createRegistry().functions.get(fun);
+    if (declaration) bindCall(declaration, arg.map(unpack), unpackDict(kwarg));
   }
 
   hasCustomFunctions({ states }: Snapshot): boolean {

@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { PATIENTLY } from '../support/fleet.ts';
 import { startReleases } from '../support/releases.ts';
 
 test('promote widens the snapshot that was tried, and cancel withdraws it from a device that is away', async () => {
@@ -113,4 +114,29 @@ test('pruning removes old history and unused snapshots, and keeps what a device 
   fleet.release('one');
   await fleet.pinch('*', 'state.apply');
   expect(fleet.ran()).toEqual(['one two three two one', 'for-b one']);
+});
+
+test('a state.reapply that expires or is cancelled does not take a waiting publication with it', async () => {
+  const fleet = await startReleases(['a', 'b']);
+  await Promise.all(fleet.minions.map((minion) => minion.stop()));
+  fleet.release('new');
+  await fleet.pinch('*', 'state.apply');
+  const expiring = await fleet.begin('a', 'state.reapply', '--ttl', '1s');
+  await fleet.run('jobs.cancel', await fleet.begin('b', 'state.reapply', '--ttl', '1h'));
+  await expect
+    .poll(() => fleet.runJson('jobs.list_job', expiring), PATIENTLY)
+    .toMatchObject({ Missing: { a: 'cancelled' } });
+  for (const minion of fleet.minions) minion.launch();
+  await fleet.untilStanding('converged', 'converged');
+  expect(fleet.ran()).toEqual(['new', 'new']);
+});
+
+test('a highstate with a mistyped argument publishes nothing', async () => {
+  const fleet = await startReleases(['a']);
+  fleet.release('unfinished');
+  expect(await fleet.pinch('*', 'state.apply', 'tset=True')).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("did you mean 'test'"),
+  });
+  expect(await fleet.runJson('publication.list')).toEqual([]);
 });
