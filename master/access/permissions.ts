@@ -8,7 +8,7 @@ import { unpack, unpackDict } from '../../states/values/pack.ts';
 import { str } from '../../states/values/print.ts';
 import { type Dict, isDict, type Value } from '../../states/values/value.ts';
 import type { MasterFunction } from '../api/declare.ts';
-import { shownGrains } from '../devices/grains.ts';
+import { approvedGrains, shownGrains } from '../devices/grains.ts';
 import { refuseCostlyTarget } from '../jobs/targets.ts';
 import type { Master } from '../master.ts';
 import type { Target } from '../store/jobs.ts';
@@ -52,7 +52,7 @@ export function permitJob(master: Parts, caller: Caller, request: ApiRequest, ta
     const { positional, keywords } = parseArguments(words);
     permitDeviceCall(caller, check, positional, keywords);
   }
-  const permitted = permitTarget(master, caller, target);
+  const permitted = permitTarget(master, caller, target, unpackDict(kwarg).has('pillar'));
   if (permitted === target || permitted.expression.length > 0) return permitted;
   throw new PinchError(`no accepted device that the login '${caller.name}' may reach matches '${target.expression}'`);
 }
@@ -109,7 +109,7 @@ function permitDeviceCall(caller: Caller, fun: string, positional: readonly Valu
 }
 
 /** A list of IDs reaches no device that comes to match later, and was found without pillar or hidden grains. */
-function permitTarget({ store, config }: Parts, caller: Caller, target: Target): Target {
+function permitTarget({ store, config }: Parts, caller: Caller, target: Target, approvedOnly = false): Target {
   if (!caller.targets && (isOperator(caller) || target.type === 'glob' || target.type === 'list')) return target;
   refuseCostlyTarget(target);
   const matches = compileTarget(target.expression, target.type, { nodegroups: config.settings.nodegroups });
@@ -117,7 +117,9 @@ function permitTarget({ store, config }: Parts, caller: Caller, target: Target):
     matches({
       id,
       get grains(): Dict {
-        return shownGrains(id, store.devices.grains(key));
+        const stored = store.devices.grains(key);
+        const shown = shownGrains(id, stored);
+        return approvedOnly ? approvedGrains(id, stored, shown, config.settings.trusted_grains) : shown;
       },
       get pillar(): Dict {
         throw new NotPermitted(caller, 'pick devices by their pillar');

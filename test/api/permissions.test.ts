@@ -183,3 +183,20 @@ test('a rollout halts with one event, and shows no secret to the login that driv
     expect(each.messages.filter(({ text }) => /Never-comp|Zq81-/.test(text))).toEqual([]);
   }
 });
+
+test('pillar that is given with a job reaches no device by its own word, nor by a limited login', async () => {
+  const fleet = await startFleet({ files: TREE });
+  await fleet.enrol('pi-1', 'vault');
+  const tool = await addTool(fleet, 'shop', 'role=operator', 'targets=pi-*');
+  await fleet.pinch('vault', 'state.apply', 'pillar={code: typed}');
+  expect(await tool.request('publication.promote', { arg: [1, 'pi-1'] })).toMatchObject(DENIED);
+
+  fleet.write('pi-1/grains', 'role: db');
+  const byRole = { tgt: 'role:db', tgt_type: 'grain', arg: ['motd'] };
+  await fleet.pinch('pi-1', 'cmd.run', 'true');
+  expect(await tool.request('state.apply', byRole)).toMatchObject({ status: 'ok' });
+  const withPillar = { ...byRole, kwarg: { pillar: { code: 'typed' } } };
+  expect((await tool.request('state.apply', withPillar)).error).toContain('no accepted device');
+  await fleet.run('grains.approve', 'pi-1', 'role');
+  expect(await tool.request('state.apply', withPillar)).toMatchObject({ status: 'ok' });
+});

@@ -2,8 +2,10 @@ import { PinchError } from '../../../states/errors.ts';
 import { defaulted, flag, integer, optional, required, seconds, share, text } from '../../../states/params.ts';
 import { splitWords } from '../../../states/text/shell.ts';
 import { type Dict, dict } from '../../../states/values/value.ts';
-import { permitJob } from '../../access/permissions.ts';
+import { isOperator } from '../../access/caller.ts';
+import { NotPermitted, permitJob } from '../../access/permissions.ts';
 import { cancelPublication } from '../../jobs/cancel.ts';
+import { carriesPillar } from '../../jobs/kinds.ts';
 import { planRollback, rollBack } from '../../jobs/rollback.ts';
 import { reportAsDict, reportAsText, reportRollback } from '../../jobs/rollback-report.ts';
 import { readPlan } from '../../jobs/rollouts/plan.ts';
@@ -116,6 +118,8 @@ export const publicationFunctions: readonly MasterFunction[] = [
     },
     async run(args, call) {
       const publication = find(call.master, args.number);
+      if (carriesPillar(publication.spec) && (call.caller.targets || !isOperator(call.caller)))
+        throw new NotPermitted(call.caller, 'promote a publication that was given pillar for other devices');
       const staging = { ...args, health_check: args.health_check ? splitWords(args.health_check) : undefined };
       const target = permitJob(
         call.master,
