@@ -24,6 +24,8 @@ import type { Assignment, Finished, Task } from './messages.ts';
 import { minionModule } from './minion-module.ts';
 
 const MOST_REBOOTS = 5;
+/** They work from the config alone, and take more entries from pillar if there is any. */
+const NEEDS_NO_PILLAR = /^(?:mine|schedule)\./;
 
 /** The master will not give this device its pillar as things are. */
 class Held extends InputUnavailable {}
@@ -128,7 +130,7 @@ export class Execution {
       saltenv: this.inputs?.saltenv,
       modules: [mineModule(storeMine), minionModule],
       queue: true,
-      pillar: (grains) => unpackDict(this.inputsFor(grains)?.pillar ?? {}),
+      pillar: (grains) => this.pillarFor(grains),
       assignedStates: (grains) => unpackDict(this.inputsFor(grains)?.assignedStates ?? {}),
       pillarFrom: (pillarenv) => unpackDict(this.compile(job.context.grains, pillarenv).pillar),
       mine: (target, targetType, name) => unpackDict(askMaster('mine-get', { target, targetType, name }).data),
@@ -138,6 +140,17 @@ export class Execution {
       observer: changes,
     });
     return job;
+  }
+
+  /** Missing pillar is not empty pillar: a job may carry it along, but fails when it looks inside. */
+  private pillarFor(grains: Dict): Dict {
+    const { fun, lacking } = this.task;
+    if (!lacking || NEEDS_NO_PILLAR.test(fun)) return unpackDict(this.inputsFor(grains)?.pillar ?? {});
+    return new Proxy(new Map(), {
+      get(): never {
+        throw new PinchError(`there is no pillar, since ${lacking}`);
+      },
+    });
   }
 
   /** Syncing may have changed the grains since the master compiled pillar. */
