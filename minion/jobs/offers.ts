@@ -40,12 +40,14 @@ export class Offers {
     if (this.taken.has(name)) return;
     this.taken.add(name);
     if (offer.desired) this.told.clear();
+    // Asked once, since the journal's markers move on while a job is postponed.
+    const mayHaveRun = !offer.desired && !offer.readOnly && this.parts.journal.mayHaveRun(offer.jid);
     try {
       await this.parts.link.whenUp();
       // A desired run whose claim is stale comes again by itself.
       const isStillOn = (verdict: Verdict | undefined): Promise<boolean> | boolean =>
         verdict === 'postponed' ? this.postpone(offer) : verdict === 'stale' && !offer.desired;
-      while (await isStillOn(await this.attempt(offer)));
+      while (await isStillOn(await this.attempt(offer, mayHaveRun)));
     } catch (error) {
       this.parts.log.warn({ jid: offer.jid }, `a job could not start: ${messageOf(error)}`);
       const outcome = offer.desired ? 'interrupted' : 'failed';
@@ -56,10 +58,10 @@ export class Offers {
     }
   }
 
-  private async attempt(offer: Offer): Promise<Verdict | undefined> {
+  private async attempt(offer: Offer, mayHaveRun: boolean): Promise<Verdict | undefined> {
     const { link, outbox, executor, files, grains, identity, publication } = this.parts;
     const { jid, fun } = offer;
-    if (outbox.hasStarted(jid) || (!offer.desired && !offer.readOnly && this.parts.journal.mayHaveRun(jid))) {
+    if (outbox.hasStarted(jid) || mayHaveRun) {
       if (!outbox.jids.includes(jid) && !offer.readOnly)
         await link.insist('claim', { jid, nonce: '', id: identity.id, ran: true });
       return 'closed';

@@ -1,5 +1,5 @@
 import { lstatSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { expect, test } from 'vitest';
 import { PATIENTLY, startFleet } from '../support/fleet.ts';
 
@@ -161,4 +161,15 @@ test('a device converges again after every file of its cache and journal was dam
     await fleet.untilFile('conf', 'right');
     await expect.poll(async () => (await fleet.run('fleet.status')).stdout, PATIENTLY).toContain('converged');
   }
+});
+
+test('a postponed job still runs after hundreds of later ones', async () => {
+  const fleet = await startFleet({ files: { 'states/site.sls': 'echo ran >> @ROOT@/ran: cmd.run' } });
+  const [minion] = await fleet.enrol('pi-1');
+  fleet.write('pi-1/run/pinch-locks/sale', '');
+  expect((await fleet.pinch('pi-1', 'state.apply', 'site')).status).toBe(3);
+  for (let later = 0; later < 500; later += 1)
+    fleet.write(relative(fleet.root, `${minion.data}/journal/9${String(later).padStart(19, '0')}.ran`), '');
+  rmSync(join(fleet.root, 'pi-1/run/pinch-locks/sale'));
+  await fleet.untilFile('ran', 'ran\n');
 });
