@@ -18,8 +18,7 @@ void runCommand(command, async ({ configDir, logLevel, warn }) => {
   const log = createLogger(logLevel ?? config.settings.log_level);
   const built = { workerFile: join(__dirname, 'pinch-master-worker.js'), pagesFolder: join(__dirname, 'dashboard') };
   const master = await Master.start({ config, log, ...built });
-  if (master.dashboardUrl)
-    print(`# The dashboard is at ${master.dashboardUrl} (pinch-run user.add NAME makes a login).`);
+  if (master.dashboard) print(`# The dashboard is at ${master.dashboard.url} (pinch-run user.add NAME makes a login).`);
   print("# The master is ready. Put these lines in each device's /etc/pinch/minion:");
   const [address, { port, webSocketPort }] = [publicAddress(config), master.listeners];
   const brokers = config.settings.broker_url ?? [];

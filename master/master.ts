@@ -20,7 +20,7 @@ import { handleRequest } from './api/api.ts';
 import { MqttApi } from './api/mqtt/mqtt-api.ts';
 import { Bus } from './bus.ts';
 import type { MasterConfig } from './config.ts';
-import { startDashboard } from './dashboard/server.ts';
+import { type Dashboard, startDashboard } from './dashboard/server.ts';
 import { STORE_FILE } from './data-files.ts';
 import { Links } from './devices/links.ts';
 import { Lookups } from './devices/lookup.ts';
@@ -76,7 +76,7 @@ export class Master {
   readonly rollouts = new Rollouts(this);
   readonly trials = new Trials(this);
   readonly metrics = new Metrics(this);
-  dashboardUrl: string | undefined;
+  dashboard: Dashboard | undefined;
   /** Run in reverse order. */
   private readonly stops: (() => unknown)[] = [];
 
@@ -164,9 +164,8 @@ export class Master {
   }
 
   private async serveDashboard(pagesFolder: string): Promise<void> {
-    const { url, close } = await startDashboard(this, pagesFolder);
-    this.dashboardUrl = url;
-    this.stops.push(close);
+    this.dashboard = await startDashboard(this, pagesFolder);
+    this.stops.push(this.dashboard.close);
   }
 
   private closeOnStop(server: Server): void {

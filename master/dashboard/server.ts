@@ -15,6 +15,8 @@ const MOST_CONNECTIONS = 500;
 
 export interface Dashboard {
   readonly url: string;
+  /** For the connections to come. */
+  renewCertificate(): void;
   close(): void;
 }
 
@@ -45,7 +47,14 @@ export async function startDashboard(master: Master, pagesFolder: string): Promi
 
     const name = ['0.0.0.0', '::'].includes(address) ? publicAddress(master.config) : host;
     const authority = `${isIPv6(name) ? `[${name}]` : name}:${(server.address() as AddressInfo).port}`;
-    return { url: `${isPlain ? 'http' : 'https'}://${authority}/`, close: () => server.close().closeAllConnections() };
+    return {
+      url: `${isPlain ? 'http' : 'https'}://${authority}/`,
+      renewCertificate(): void {
+        if (server instanceof https.Server && ownCertificate === undefined)
+          server.setSecureContext(master.identity.tls);
+      },
+      close: () => server.close().closeAllConnections(),
+    };
   } catch (error) {
     const cause = codeOf(error) === 'EADDRINUSE' ? `port ${port} is already in use` : messageOf(error);
     throw new PinchError(`cannot serve the dashboard on ${host}: ${cause} (see the 'dashboard_…' settings)`);

@@ -137,11 +137,15 @@ test('only a port that was asked for keeps the master from starting', async () =
   expect(addressIn(master.stdout)).toBeUndefined();
 });
 
-test('off loopback it speaks only TLS', async () => {
-  const { url, master } = await startDashboard({ config: 'dashboard_interface: 0.0.0.0' });
+test('off loopback it speaks only TLS, and follows a new authority', async () => {
+  const { url, master, run } = await startDashboard({ config: 'dashboard_interface: 0.0.0.0' });
   expect(url).toMatch(/^https:\/\/127\.0\.0\.1:/);
   const ca = readFileSync(`${master.data}/ca.pem`);
   const byAnyName = { headers: { host: 'pinch.example' }, servername: 'localhost' };
   expect((await request(`${url}health`, { ca, ...byAnyName })).text).toBe('ok\n');
   await expect(request(`${url.replace('https', 'http')}health`)).rejects.toThrow();
+  await run('master.rotate_key', 'ca=True');
+  expect((await request(`${url}health`, { ca: readFileSync(`${master.data}/ca.pem`), ...byAnyName })).text).toBe(
+    'ok\n',
+  );
 });

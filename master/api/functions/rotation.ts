@@ -13,6 +13,7 @@ export const rotationFunctions: readonly MasterFunction[] = [
       const previous = identity.current.fingerprint;
       await identity.rotate(ca);
       listeners.renewCertificate();
+      master.dashboard?.renewCertificate();
       links.dropAll();
       desired.signAgain();
       view.refreshAll();

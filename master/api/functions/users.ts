@@ -44,7 +44,7 @@ export const userFunctions: readonly MasterFunction[] = [
       const [host, port, cafile] = [publicAddress(master.config), master.listeners.port, master.identity.caFile];
       const options = `-h ${host} -p ${port} --cafile ${cafile} -u ${login.name} -P PASSWORD`;
       send({ type: 'notice', text: `To watch the fleet: mosquitto_sub ${options} -t 'pinch/#' -v` });
-      if (master.dashboardUrl) send({ type: 'notice', text: `The dashboard is at ${master.dashboardUrl}` });
+      if (master.dashboard) send({ type: 'notice', text: `The dashboard is at ${master.dashboard.url}` });
       return dict({ username: login.name, password, host, port, cafile });
     },
   }),
