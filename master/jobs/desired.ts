@@ -58,10 +58,14 @@ export class DesiredStates {
       });
   }
 
-  retryLater({ key, jid, attempt }: Run): void {
-    const { desired } = this.parts.store;
-    const delay = RETRY_DELAYS_MS[attempt - 1];
-    if (delay !== undefined && desired.get(key)?.jid === jid) desired.update(key, { retryAt: Date.now() + delay });
+  /** For the run that delivers the desired state, or one of its `publication` that went on after a reboot. */
+  retryLater({ key, jid }: Run, publication: number | undefined): void {
+    const { desired, jobs } = this.parts.store;
+    const current = desired.get(key);
+    const delivering = jobs.run(current?.jid ?? '', key);
+    if (delivering?.state !== 'done' || (delivering.jid !== jid && delivering.publication !== publication)) return;
+    const delay = RETRY_DELAYS_MS[delivering.attempt - 1];
+    if (delay !== undefined) desired.update(key, { retryAt: Date.now() + delay });
   }
 
   /** For a run that was closed although its publication is still meant for the device. */

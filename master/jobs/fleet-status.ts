@@ -67,6 +67,7 @@ function judge(progress: Progress | undefined, online: boolean): Standing {
   if (failure && retryAt === null) return ['failed', failure];
   if (state === 'granted') return ['pending', online ? 'running' : 'it left during the run'];
   if (state !== 'done') return ['pending', online ? 'about to start' : 'away'];
+  if (outcome === 'succeeded' && reason) return ['pending', reason];
   if (outcome === 'succeeded') return note === WAITING_FOR_INVENTORY ? ['waiting', note] : ['converged', null];
   if (retryAt !== null) return ['pending', `to be tried again: ${reason}`];
   return [outcome === 'held' ? 'held' : 'failed', reason];

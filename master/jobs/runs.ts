@@ -38,8 +38,8 @@ export function offerOf(jid: string, spec: JobSpec): Offer {
   return { jid, fun, arg, kwarg, lifeline, snapshot: spec.snapshot !== undefined, readOnly: isReadOnly(spec) };
 }
 
-function reasonFor({ outcome, retcode, states, return: returned }: Ending): string | null {
-  if (outcome === 'succeeded') return null;
+function reasonFor({ outcome, retcode, states, reboots, return: returned }: Ending): string | null {
+  if (outcome === 'succeeded') return reboots && states ? 'the run goes on after a reboot' : null;
   if (states?.failed) return `${states.failed} of ${states.total} states failed`;
   if (outcome !== 'failed') return String(returned).slice(0, LONGEST_REASON);
   return states?.total === 0 ? 'its states did not compile' : `it failed with code ${retcode}`;
@@ -195,7 +195,7 @@ export class Runs {
     const run = { ...open, ...changes };
     setPostponed(this.parts, open, undefined);
     store.jobs.closeRun(run, changes, result.return);
-    if (run.publication !== null && outcome === 'interrupted' && !run.killed) desired.retryLater(run);
+    if (outcome === 'interrupted' && !run.killed) desired.retryLater(run, result.publication);
     if (run.publication !== null && run.nonce !== null) store.desired.update(run.key, { laterJid: null });
     else if (result.publication !== undefined) store.desired.update(run.key, { laterJid: run.jid });
     const applied = run.nonce === null ? result.publication : (run.publication ?? result.publication);

@@ -46,7 +46,7 @@ export interface Run {
   readonly retcode: number | null;
   readonly finished: number | null;
   readonly gitCommit: string | null;
-  /** Why it did not succeed. It holds nothing of what states printed. */
+  /** Why it did not succeed, or is not the end of the matter. It holds nothing of what states printed. */
   readonly reason: string | null;
 }
 

@@ -95,7 +95,8 @@ export class Executor {
     const { config, outbox, journal } = this.parts;
     const { jid, origin, task, journaled, quiet } = start;
     const process = worker.pid === undefined ? undefined : { pid: worker.pid, started: startOf(worker.pid) };
-    const entry: Entry = { jid, fun: task.fun, origin, boot: bootId(), worker: process };
+    const publication = origin === RESUMED ? task.publication : undefined;
+    const entry: Entry = { jid, fun: task.fun, origin, publication, boot: bootId(), worker: process };
     if (journaled && !quiet) outbox.begin(entry);
     this.running.set(jid, entry);
     const assignment = {
@@ -142,14 +143,16 @@ export class Executor {
   }
 
   private async resume(): Promise<void> {
-    const task = this.parts.reboots.takeResume();
+    const { reboots, link } = this.parts;
+    const task = reboots.resume;
     if (!task) return;
     // The rest of the run has a lifeline only if the master is in reach.
-    await this.parts.link.isUpWithin(RESUME_WAIT_SECONDS);
-    await this.withWorker(task, (worker) => {
+    await link.isUpWithin(RESUME_WAIT_SECONDS);
+    await this.withWorker(task, async (worker) => {
+      if (!reboots.takeResume()) return;
       // A newer publication may have come meanwhile.
       const now = task.publication === undefined ? task : { ...this.ownTask(task), rebootedFor: task.rebootedFor };
-      return this.run(worker, { jid: localJid(), origin: RESUMED, journaled: true, task: now });
+      await this.run(worker, { jid: localJid(), origin: RESUMED, journaled: true, task: now });
     });
   }
 
@@ -173,11 +176,11 @@ export class Executor {
 
   private finishedOr(journaled: Entry | undefined, entry: Entry, cause: string): Finished {
     if (journaled?.result) return { ...journaled, result: journaled.result };
-    const { jid, fun, origin } = entry;
+    const { jid, fun, origin, publication } = entry;
     const [outcome, text] = this.killed.has(jid)
       ? (['cancelled', 'The job was killed.'] as const)
       : (['interrupted', `The job was interrupted: ${cause}.`] as const);
-    return { ...entry, result: { jid, fun, origin, outcome, retcode: 1, return: text } };
+    return { ...entry, result: { jid, fun, origin, publication, outcome, retcode: 1, return: text } };
   }
 
   private conclude(finished: Finished, report: boolean): void {

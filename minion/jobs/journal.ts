@@ -11,6 +11,8 @@ const CONFIRMED = '.ran';
 const MARKERS_KEPT = 500;
 
 export interface Entry extends Pick<Result, 'jid' | 'fun' | 'origin'> {
+  /** Set for the rest of a highstate after a reboot, which the master tries again if it is cut short. */
+  readonly publication?: number;
   /** The boot in which it started, and the worker that runs it. */
   readonly boot: string;
   readonly worker?: { readonly pid: number; readonly started: string };

@@ -26,7 +26,8 @@ export class Reboots {
   private pending: Plan | undefined;
   /** The plan that led to this boot. */
   private last: Plan | undefined;
-  private resume: Task | undefined;
+  /** The run that goes on in this boot, until it starts. */
+  resume: Task | undefined;
   private incurable: readonly string[] = [];
 
   constructor(private readonly parts: Parts) {}
@@ -52,28 +53,30 @@ export class Reboots {
     return this.pending?.jid === jid;
   }
 
-  /** Takes up the last minion's plan. The file goes before the run resumes, so that a crash in it cannot loop. */
+  /** Takes up the last minion's plan. */
   recover(): void {
     this.parts.outbox.tolerate(() => {
       const plan = readUnlessDamaged<Plan>(this.file);
       if (plan?.boot === bootId()) return void this.carryOut(plan, Promise.resolve());
       this.last = plan;
-      this.cancel();
-      if (!existsSync(this.file)) this.resume = plan?.resume;
+      this.resume = plan?.resume;
+      if (!this.resume) this.cancel();
     });
   }
 
   /** `report` sends the result, which makes the journal forget the reboot. */
   request({ jid, boot }: Entry, reboot: NonNullable<Entry['reboot']>, report: () => Promise<void>): void {
-    const plan = { jid, boot, resume: this.pending?.resume, ...reboot };
+    const plan = { jid, boot, resume: (this.pending ?? this).resume, ...reboot };
     this.parts.outbox.tolerate(() => writeRecord<Plan>(this.file, plan));
     void this.carryOut(plan, report());
   }
 
+  /** The file goes as the run starts: a power cut before it loses nothing, and a crash in it cannot loop. */
   takeResume(): Task | undefined {
-    const { resume } = this;
-    this.resume = undefined;
-    return resume;
+    const { resume, pending } = this;
+    if (pending) return undefined;
+    this.cancel();
+    return existsSync(this.file) ? undefined : resume;
   }
 
   cancel(): void {

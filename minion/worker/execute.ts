@@ -88,8 +88,8 @@ export class Execution {
 
   private finish(): Finished {
     const { task, assignment } = this;
-    const { jid, fun, origin } = assignment.entry;
-    const result: Result = { jid, fun, origin, ...this.outcome() };
+    const { jid, fun, origin, publication } = assignment.entry;
+    const result: Result = { jid, fun, origin, publication, ...this.outcome() };
     const excess = excessOf(result, LIMITS.result);
     if (excess)
       Object.assign(result, { return: `The job ran, but its result is ${excess}.`, outcome: 'failed', retcode: 1 });
