@@ -196,7 +196,7 @@ export class Executor {
     reboots.noteRefused(finished);
     if (reboot && finished.boot === bootId()) reboots.request(finished, reboot, deliver);
     else void deliver();
-    if (runsStates(fun)) scheduler.refresh();
+    if (runsStates(fun) || fun.startsWith('schedule.')) scheduler.refresh();
   }
 
   /** Waits until no states run, and keeps others from starting. */

@@ -8,7 +8,7 @@ import { type Dict, dict } from '../values/value.ts';
 
 const FORMAT = 1;
 
-/** Holds the jobs that `schedule.present` made. */
+/** Holds the jobs that `schedule.present` and `schedule.add` made. */
 export function scheduleFile(opts: Dict): string {
   return join(str(opts.get('config_dir') ?? '/etc/pinch'), 'schedule');
 }

@@ -173,3 +173,30 @@ test('a postponed job still runs after hundreds of later ones', async () => {
   rmSync(join(fleet.root, 'pi-1/run/pinch-locks/sale'));
   await fleet.untilFile('ran', 'ran\n');
 });
+
+test('jobs are added, changed and removed from the command line, and take effect at once', async () => {
+  const fleet = await startFleet();
+  const [minion] = await fleet.enrol('pi-1');
+  const schedule = async (fun: string, ...args: string[]) => (await minion.callJson(`schedule.${fun}`, ...args)).local;
+  const touch = (file: string) => [`job_args=['touch ${fleet.root}/${file}']`, 'seconds=1'];
+
+  expect(await schedule('add', 'mark', 'function=cmd.run', ...touch('dry'), 'test=True')).toMatchObject({
+    changes: {},
+  });
+  expect(await fleet.pinch('pi-1', 'schedule.add', 'mark', 'function=cmd.run', ...touch('a'))).toMatchObject({
+    status: 0,
+  });
+  await fleet.untilFile('a', '');
+  expect(await schedule('add', 'mark', 'function=test.ping', 'hours=1')).toMatchObject({ result: false });
+  expect(await schedule('add', 'other', 'function=test.ping', 'huors=1')).toContain("did you mean 'hours'");
+  expect((await schedule('modify', 'mark', ...touch('b'))).changes.mark.new.function).toBe('cmd.run');
+  await fleet.untilFile('b', '');
+  expect((await schedule('disable_job', 'mark')).changes).toEqual({ mark: 'disabled' });
+  expect((await schedule('disable')).changes).toEqual({ schedule: 'disabled' });
+  expect(await schedule('list', 'return_yaml=False')).toMatchObject({ enabled: false, mark: { enabled: false } });
+  expect((await schedule('delete', 'mark')).changes).toEqual({ mark: 'removed' });
+  expect(await fleet.pinch('pi-1', 'schedule.delete', 'mark')).toMatchObject({ status: 1 });
+  await schedule('add', 'late', 'function=test.ping', 'hours=1');
+  expect((await schedule('purge')).changes).toEqual({ late: 'removed' });
+  expect(await schedule('is_enabled')).toBe(false);
+});

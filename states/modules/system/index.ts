@@ -20,7 +20,8 @@ import { wifi } from './network/wifi.ts';
 import { raspi } from './raspi/index.ts';
 import { reboot } from './reboot.ts';
 import { regional } from './regional.ts';
-import { schedule } from './schedule.ts';
+import { scheduleFunctions } from './schedule/functions.ts';
+import { scheduleStates } from './schedule/states.ts';
 import { authorizedKeys } from './ssh/authorized-keys.ts';
 import { knownHosts } from './ssh/known-hosts.ts';
 import { status } from './status.ts';
@@ -48,7 +49,7 @@ export const systemModules: readonly Module[] = [
   raspi,
   reboot,
   regional,
-  schedule,
+  { states: scheduleStates, functions: scheduleFunctions },
   status,
   sysctl,
   users,
