@@ -2,7 +2,6 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { mineModule } from '../minion/mine.ts';
 import { openLocalSources } from '../sources/local.ts';
 import { pillarHost, SILENT } from '../sources/pillar/renderer.ts';
 import { sourceSettings } from '../sources/settings.ts';
@@ -68,7 +67,7 @@ function contextOver(files: FileServer, opts: Dict, cacheDir: string): Context {
     saltenv: 'base',
     test: true,
     files,
-    registry: createRegistry(mineModule()),
+    registry: createRegistry(),
     host: pillarHost(cacheDir),
     log: SILENT,
     job: { retcode: 0, memo: new Map() },

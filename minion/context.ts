@@ -1,6 +1,5 @@
 // Sets up one job on a device, for the minion's worker and for `pinch-call --local`.
 import type { Context, Host, Log } from '../states/context.ts';
-import type { Module } from '../states/declare.ts';
 import { InputUnavailable } from '../states/errors.ts';
 import type { FileServer } from '../states/files/file-server.ts';
 import { createRegistry } from '../states/registry.ts';
@@ -20,7 +19,7 @@ import { acquireRunLock } from './run-lock.ts';
 const NEEDS_NO_GRAINS = /^(?:cmd|test|file|disk|status|service|system|minion)\./;
 
 export interface JobSetting
-  extends Pick<Host, 'pillarFrom' | 'mine' | 'askForName' | 'requestReboot' | 'beforeChange' | 'observer'> {
+  extends Pick<Host, 'pillarFrom' | 'mine' | 'askForName' | 'requestReboot' | 'beforeChange' | 'observer' | 'minion'> {
   readonly config: MinionConfig;
   readonly id: string;
   readonly files: FileServer;
@@ -30,7 +29,6 @@ export interface JobSetting
   assignedStates(grains: Dict): Dict;
   /** An environment that overrides the config's `saltenv`. */
   readonly saltenv?: string;
-  readonly modules?: readonly Module[];
   /** Ask the dynamic grains' sources before any job, and not only before state functions. */
   readonly freshGrains?: boolean;
   /** What the dynamic grains' sources answer counts for this job only. */
@@ -52,7 +50,7 @@ export class DeviceJob {
   private grainsFault: unknown;
 
   constructor(private readonly setting: JobSetting) {
-    const { config, id, files, log, modules = [] } = setting;
+    const { config, id, files, log } = setting;
     const saltenv = setting.saltenv ?? config.settings.saltenv;
     const grains = this.readGrains();
     const opts = new Map(config.opts).set('id', id).set('cachedir', config.paths.cache);
@@ -67,7 +65,7 @@ export class DeviceJob {
       saltenv: saltenv ?? 'base',
       test: config.settings.test,
       files,
-      registry: createRegistry(...modules),
+      registry: createRegistry(),
       host: {
         cacheDir: config.paths.cache,
         get assignedStates(): Dict {
@@ -80,6 +78,7 @@ export class DeviceJob {
         requestReboot: setting.requestReboot,
         beforeChange: setting.beforeChange,
         observer: setting.observer,
+        minion: setting.minion,
         syncGrains: (context) => {
           const changed = this.syncGrains(context.saltenv, context.test);
           if (context.grains !== grains) replaceContents(context.grains, grains);

@@ -10,7 +10,6 @@ import { type Dict, dict } from '../states/values/value.ts';
 import { identityFile, type MinionConfig } from './config.ts';
 import { type Call, DeviceJob } from './context.ts';
 import { readIdentity } from './identity.ts';
-import { mineModule } from './mine.ts';
 
 const REBOOT_YOURSELF = 'A reboot is needed, which a run with --local leaves to you: reboot, then run it again';
 
@@ -40,7 +39,6 @@ export function runLocally(config: MinionConfig, overrides: LocalOverrides, call
     pillar: (grains) => sources.pillar(grains, undefined, onError),
     pillarFrom: (pillarenv): Dict => sources.pillar(job.context.grains, pillarenv, onError),
     assignedStates: (grains) => sources.assignedStates(grains),
-    modules: [mineModule()],
     mine: () => new Map(),
     requestReboot(reason) {
       if (call.fun === 'system.reboot') return void runOrFail(['systemctl', 'reboot']);

@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
+import { enrolSsh } from '../cli/enrol-ssh.ts';
+import { ownFunctions } from '../cli/own-functions.ts';
 import { masterFunctions } from '../master/api/functions/index.ts';
 import { masterSettings } from '../master/config.ts';
 import { minionSettings } from '../minion/config.ts';
-import { mineModule } from '../minion/mine.ts';
 import { sourceSettings } from '../sources/settings.ts';
 import type { Declared } from '../states/describe.ts';
 import type { Params } from '../states/params.ts';
@@ -30,11 +31,16 @@ function configurationPage(): string {
 
 /** The generated pages, by path. */
 export function referencePages(): Record<string, string> {
+  const localFunctions = [...ownFunctions, enrolSsh].map((each) => ({
+    ...each,
+    doc: `${each.doc} Only \`pinch-run\` has it.`,
+  }));
   return {
-    'docs/reference.md': referencePage(createRegistry(mineModule())),
-    'docs/master-functions.md': masterFunctionsPage(
-      masterFunctions.values() as Iterable<unknown> as Iterable<Declared>,
-    ),
+    'docs/reference.md': referencePage(createRegistry()),
+    'docs/master-functions.md': masterFunctionsPage([
+      ...masterFunctions.values(),
+      ...localFunctions,
+    ] as unknown as Declared[]),
     'docs/configuration.md': configurationPage(),
   };
 }

@@ -22,6 +22,14 @@ export interface RunObserver {
   beforeApply(chunk: Chunk): void;
 }
 
+/** What only a running minion can do. */
+export interface MinionServices {
+  storeMine(data: Dict): void;
+  upgrade(seconds: number): Value;
+  openWindow(seconds: number): void;
+  status(): Value;
+}
+
 /** The program around a run: a minion's worker, `pinch-call --local`, or the master compiling pillar. */
 export interface Host {
   /** A private folder that lasts between runs. */
@@ -43,6 +51,7 @@ export interface Host {
   /** Called before a path is written, replaced or removed, so that the change can be undone. */
   beforeChange(path: string): void;
   readonly observer?: RunObserver;
+  readonly minion?: MinionServices;
 }
 
 export interface Context {

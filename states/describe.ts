@@ -6,9 +6,9 @@ import { repr } from './values/print.ts';
 export type Declared = FunctionDeclaration | StateDeclaration;
 
 /** Such as `text, required` or `a number, default 30`. */
-export function describeParam({ kind, required, fallback }: Param<unknown>): string {
+export function describeParam({ kind, required, fallback }: Param<unknown>, quote = ''): string {
   if (required) return `${kind.name}, required`;
-  return fallback === undefined ? kind.name : `${kind.name}, default ${repr(fallback)}`;
+  return fallback === undefined ? kind.name : `${kind.name}, default ${quote}${repr(fallback)}${quote}`;
 }
 
 /** The sentences that follow the summary. */

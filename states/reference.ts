@@ -11,6 +11,10 @@ function table(heading: readonly string[], rows: readonly (readonly string[])[])
   return rows.length === 0 ? [] : [[heading, heading.map(() => '---'), ...rows].map(line).join('\n')];
 }
 
+function paramRows(params: Params): string[][] {
+  return Object.entries(params).map(([name, param]) => [`\`${name}\``, describeParam(param, '`'), param.doc]);
+}
+
 function byModule(declarations: Iterable<Declared>): Map<string, Declared[]> {
   const modules = new Map<string, Declared[]>();
   for (const each of [...new Set(declarations)].sort((a, b) => (a.name < b.name ? -1 : 1))) {
@@ -20,7 +24,7 @@ function byModule(declarations: Iterable<Declared>): Map<string, Declared[]> {
 }
 
 function entry(declared: Declared, tablesSoFar: Map<string, string>): string[] {
-  const rows = Object.entries(declared.params).map(([name, param]) => [`\`${name}\``, describeParam(param), param.doc]);
+  const rows = paramRows(declared.params);
   const [own] = table(['Argument', 'Takes', 'Meaning'], rows);
   const twin = own !== undefined && rows.length > 3 ? tablesSoFar.get(own) : undefined;
   if (own !== undefined && twin === undefined) tablesSoFar.set(own, declared.name);
@@ -49,8 +53,7 @@ export function masterFunctionsPage(functions: Iterable<Declared>): string {
 }
 
 export function settingsSection(title: string, settings: Params): string {
-  const rows = Object.entries(settings).map(([name, param]) => [`\`${name}\``, describeParam(param), param.doc]);
-  return [`## ${title}`, ...table(['Key', 'Takes', 'Meaning'], rows)].join('\n\n');
+  return [`## ${title}`, ...table(['Key', 'Takes', 'Meaning'], paramRows(settings))].join('\n\n');
 }
 
 export function referencePage({ states, functions }: Registry): string {

@@ -1,7 +1,7 @@
 // Salt's `saltutil.kill_job`. The master answers for the devices, so that it also works on those that are away.
 import { bindCall } from '../../states/call.ts';
 import { PinchError } from '../../states/errors.ts';
-import { required, text } from '../../states/params.ts';
+import { killParams } from '../../states/run/kill-job.ts';
 import { unpack, unpackDict } from '../../states/values/pack.ts';
 import { cancelOnDevice } from '../jobs/cancel.ts';
 import { prepareTarget } from '../jobs/targets.ts';
@@ -10,7 +10,7 @@ import type { Call } from './declare.ts';
 
 export async function killOnDevices(spec: JobSpec, { master, caller, send }: Call): Promise<void> {
   const { store, runs } = master;
-  const declaration = { name: spec.fun, params: { jid: required(text, 'The job.') } };
+  const declaration = { name: spec.fun, params: killParams };
   const { args } = bindCall(declaration, spec.arg.map(unpack), unpackDict(spec.kwarg));
   const devices = (await prepareTarget(master, spec.target))();
   if (!store.jobs.get(args.jid)) throw new PinchError(`there is no job ${args.jid}`);

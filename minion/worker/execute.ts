@@ -8,8 +8,9 @@ import type { FileServer } from '../../states/files/file-server.ts';
 import { folderFiles } from '../../states/files/folders.ts';
 import { ObjectFolder } from '../../states/files/objects.ts';
 import { snapshotFiles } from '../../states/files/snapshot.ts';
+import { mineFunctions, updateMine } from '../../states/modules/language/mine.ts';
 import { isDryRun, runsStates } from '../../states/run/kinds.ts';
-import { type Json, pack, unpack, unpackDict } from '../../states/values/pack.ts';
+import { pack, unpack, unpackDict } from '../../states/values/pack.ts';
 import { type Dict, isDict, truthy, type Value } from '../../states/values/value.ts';
 import { configFrom, type MinionConfig } from '../config.ts';
 import { DeviceJob } from '../context.ts';
@@ -17,11 +18,9 @@ import { describeFault, diskFault } from '../disk.ts';
 import { grainsDigest } from '../grains/digest.ts';
 import { objectsDir } from '../jobs/file-cache.ts';
 import { type Entry, Journal, SCHEDULE } from '../jobs/journal.ts';
-import { mineFunctions, mineModule, updateMine } from '../mine.ts';
 import { Changes } from './changes.ts';
 import { askMaster, callMinion, send } from './channel.ts';
 import type { Assignment, Finished, Task } from './messages.ts';
-import { minionModule } from './minion-module.ts';
 
 const MOST_REBOOTS = 5;
 /** They work from the config alone, and take more entries from pillar if there is any. */
@@ -128,7 +127,6 @@ export class Execution {
       files: this.files,
       log: this.log,
       saltenv: this.inputs?.saltenv,
-      modules: [mineModule(storeMine), minionModule],
       queue: true,
       pillar: (grains) => this.pillarFor(grains),
       assignedStates: (grains) => unpackDict(this.inputsFor(grains)?.assignedStates ?? {}),
@@ -138,6 +136,12 @@ export class Execution {
       requestReboot: (reason) => this.requestReboot(reason),
       beforeChange: (path) => changes.beforeChange(path),
       observer: changes,
+      minion: {
+        storeMine: (data) => askMaster('mine-store', { data: pack(data) }),
+        upgrade: (seconds) => unpack(callMinion('upgrade', seconds)),
+        openWindow: (seconds) => callMinion('openWindow', seconds),
+        status: () => unpack(callMinion('status', null)),
+      },
     });
     return job;
   }
@@ -185,7 +189,7 @@ export class Execution {
 
   private tryToUpdateMine(context: Context): void {
     try {
-      if (mineFunctions(context).size > 0) updateMine(context, storeMine);
+      if (mineFunctions(context).size > 0) updateMine(context);
     } catch (error) {
       this.log.warn(`the mine was not updated: ${messageOf(error)}`);
     }
@@ -203,8 +207,4 @@ function countStates(returned: Value): StateCounts {
   const failed = states.filter((state) => state.get('result') === false).length;
   const changed = states.filter((state) => truthy(state.get('changes'))).length;
   return { succeeded: states.length - failed, changed, failed, total: states.length };
-}
-
-function storeMine(data: Json): void {
-  askMaster('mine-store', { data });
 }

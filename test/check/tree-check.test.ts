@@ -32,6 +32,10 @@ describe.each([
   });
 });
 
+test('knows the functions that need a running minion', () => {
+  expect(check({ 'a.sls': "x:\n  module.run:\n    - mine.update: []\n# {{ salt['minion.status']() }}" })).toEqual([]);
+});
+
 test('finds unknown states in every branch, and goes on after a fault', () => {
   const text =
     "{% if grains.os == 'A' %}\nx:\n  zfs.present: []\n{% else %}\nx:\n  lvm.gone:\n{% for a in pillar.b %}\n    - {{ a }}: 1\n{% endfor %}\n{% endif %}\n{{ 1 | shout }}: test.nop";

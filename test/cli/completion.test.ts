@@ -30,6 +30,7 @@ test('Tab completes flags, functions and device IDs in an interactive bash', asy
     "pinch -c master '*' state.high|state",
     'pinch -c master -G os:Debian test.pi|ng',
     'pinch -c master -C G@os:Debian test.pi|ng',
+    "pinch -c master '*' minion.upg|rade",
     'pinch-call --out=ya|ml',
     'pinch-call -c kiosk-1 --local grains.ap|pend',
     'pinch-key -c master -d kio|sk-1',

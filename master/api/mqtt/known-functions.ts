@@ -3,9 +3,6 @@ import { PinchError } from '../../../states/errors.ts';
 import { didYouMean } from '../../../states/suggest.ts';
 import type { Master } from '../../master.ts';
 
-/** The minion adds to these, so the master cannot tell what they hold. */
-const MINIONS_OWN = /^(?:mine|minion|saltutil|schedule)\./;
-
 export class KnownFunctions {
   private builtIn: readonly string[] | undefined;
 
@@ -14,7 +11,7 @@ export class KnownFunctions {
   async require(fun: string): Promise<void> {
     const { sources } = this.parts;
     this.builtIn ??= await sources.call('builtInFunctions');
-    if (MINIONS_OWN.test(fun) || this.builtIn.includes(fun)) return;
+    if (this.builtIn.includes(fun)) return;
     // While the sources are broken, the device may still have the module in its publication.
     const mayBeCustom = await sources
       .snapshot()

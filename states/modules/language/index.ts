@@ -1,4 +1,6 @@
 import type { Module } from '../../declare.ts';
+import { mineModule } from './mine.ts';
+import { minionModule } from './minion.ts';
 import { moduleStates } from './module.ts';
 import { saltutilFunctions } from './saltutil.ts';
 import { applyFunctions } from './state-apply.ts';
@@ -10,4 +12,6 @@ import { testStates } from './test-states.ts';
 export const languageModules: readonly Module[] = [
   { functions: [...applyFunctions, ...showFunctions, ...saltutilFunctions, ...sysFunctions, ...testFunctions] },
   { states: [...testStates, ...moduleStates] },
+  mineModule,
+  minionModule,
 ];

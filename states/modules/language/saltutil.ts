@@ -2,6 +2,7 @@ import type { Context, RegistryTable } from '../../context.ts';
 import { loadCustomModules } from '../../custom/load.ts';
 import { defineFunction, type FunctionDeclaration } from '../../declare.ts';
 import { type ArgsOf, anything, flag, optional } from '../../params.ts';
+import { killJob } from '../../run/kill-job.ts';
 import { dict } from '../../values/value.ts';
 import { commaList } from '../software/kinds.ts';
 
@@ -77,4 +78,5 @@ export const saltutilFunctions: readonly FunctionDeclaration[] = [
     params: waitParams,
     run: () => true,
   }),
+  killJob,
 ];

@@ -1,8 +1,14 @@
 // Functions that concern the minion itself, which carries them out.
-import { defineFunction, type Module } from '../../states/declare.ts';
-import { defaulted, required, seconds } from '../../states/params.ts';
-import { unpack } from '../../states/values/pack.ts';
-import { callMinion } from './channel.ts';
+
+import type { Context, MinionServices } from '../../context.ts';
+import { defineFunction, type Module } from '../../declare.ts';
+import { PinchError } from '../../errors.ts';
+import { defaulted, required, seconds } from '../../params.ts';
+
+function runningMinion({ host }: Context): MinionServices {
+  if (!host.minion) throw new PinchError('this function needs the running minion, so it does not work with --local');
+  return host.minion;
+}
 
 export const minionModule: Module = {
   functions: [
@@ -10,14 +16,14 @@ export const minionModule: Module = {
       name: 'minion.upgrade',
       doc: "Installs the master's build of the minion, and goes back to the present one unless it connects.",
       params: { timeout: defaulted(seconds, 120, 'How long the new build has to connect.') },
-      run: ({ timeout }) => unpack(callMinion('upgrade', timeout)),
+      run: ({ timeout }, context) => runningMinion(context).upgrade(timeout),
     }),
     defineFunction({
       name: 'minion.open_window',
       doc: "Lets runs and reboots through outside the maintenance windows. An application's lock still counts.",
       params: { duration: required(seconds, 'For how long, or until the minion restarts.') },
-      run({ duration }) {
-        callMinion('openWindow', duration);
+      run({ duration }, context) {
+        runningMinion(context).openWindow(duration);
         return true;
       },
     }),
@@ -25,7 +31,7 @@ export const minionModule: Module = {
       name: 'minion.status',
       doc: "The minion's build, the time that it goes by, why runs would be postponed, and any fault of its disk.",
       params: {},
-      run: () => unpack(callMinion('status', null)),
+      run: (_args, context) => runningMinion(context).status(),
     }),
   ],
 };
