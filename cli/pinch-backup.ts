@@ -13,7 +13,8 @@ import { backupFunction, restoreFunction } from './own-functions.ts';
 export function makeBackup({ data }: DataPaths, words: readonly string[]): Dict {
   const { path } = argumentsOf(backupFunction, words);
   const name = `pinch-backup-${new Date().toISOString().replace(/[-:]|\.\d+/g, '')}.tar.gz`;
-  const file = statSync(path, { throwIfNoEntry: false })?.isDirectory() ? resolve(path, name) : resolve(path);
+  const isFolder = path.endsWith('/') || statSync(path, { throwIfNoEntry: false })?.isDirectory();
+  const file = isFolder ? resolve(path, name) : resolve(path);
   const { created } = backUp(data, file);
   return dict({ file, created, bytes: statSync(file).size });
 }

@@ -1,5 +1,5 @@
 // Copies a master's data, whether or not it runs. It works in the caller's process, with the caller's rights.
-import { chmodSync, constants, copyFileSync, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
+import { chmodSync, constants, copyFileSync, existsSync, mkdirSync, renameSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { codeOf, PinchError } from '../../states/errors.ts';
@@ -7,6 +7,7 @@ import { isHash } from '../../states/files/objects.ts';
 import { runOrFail } from '../../states/system/command.ts';
 import { KEYS_FILE, STORE_FILE } from '../data-files.ts';
 import { filesBelow, isLeftOut, type Manifest, packFolder } from './archive.ts';
+import { inScratchFolder } from './scratch.ts';
 
 /** The file appears whole or not at all, and only its owner can read it. */
 export function backUp(data: string, file: string): Manifest {
@@ -16,8 +17,7 @@ export function backUp(data: string, file: string): Manifest {
   if (existsSync(file)) throw new PinchError('it exists already, and a backup replaces nothing', { file });
   if (file.startsWith(data + sep)) throw new PinchError("a backup belongs outside the master's data", { file });
   if (!existsSync(dirname(file))) throw new PinchError('its folder does not exist', { file });
-  const work = mkdtempSync(join(dirname(file), '.pinch-backup-'));
-  try {
+  return inScratchFolder(dirname(file), (work) => {
     const [copy, archive] = [join(work, 'data'), join(work, 'archive')];
     // Both before and after the store, so that neither pruning nor publishing leaves it without an object.
     copyFiles(data, copy);
@@ -28,9 +28,7 @@ export function backUp(data: string, file: string): Manifest {
     renameSync(archive, file);
     runOrFail(['sync', file, dirname(file)]);
     return manifest;
-  } finally {
-    rmSync(work, { recursive: true, force: true });
-  }
+  });
 }
 
 function copyFiles(from: string, to: string): void {

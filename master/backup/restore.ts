@@ -1,5 +1,5 @@
 // Puts a backup in the place of a master's data.
-import { accessSync, constants, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
+import { accessSync, constants, mkdirSync, mkdtempSync, readdirSync, renameSync, statSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import type { DataPaths } from '../../states/config/paths.ts';
@@ -9,6 +9,7 @@ import { runOrFail } from '../../states/system/command.ts';
 import { attempt } from '../../states/system/paths.ts';
 import { KEYS_FILE, STORE_FILE } from '../data-files.ts';
 import { type Manifest, unpackInto } from './archive.ts';
+import { inScratchFolder } from './scratch.ts';
 
 export interface Restored {
   readonly manifest: Manifest;
@@ -37,8 +38,7 @@ function replaceData(data: string, file: string, replace: boolean): Restored {
     throw new PinchError(`${data} holds a master's data already; replace=True sets it aside`);
   }
   // Inside the folder, which may be a file system of its own.
-  const work = mkdtempSync(join(data, '.restoring-'));
-  try {
+  return inScratchFolder(data, (work) => {
     const manifest = unpackInto(work, file);
     const { uid, gid } = statSync(data);
     if (uid !== process.getuid?.()) runOrFail(['chown', '-R', '--no-dereference', `${uid}:${gid}`, work]);
@@ -50,9 +50,7 @@ function replaceData(data: string, file: string, replace: boolean): Restored {
     move(paths.slice(-1), work, data);
     runOrFail(['sync', data]);
     return { manifest, setAside };
-  } finally {
-    rmSync(work, { recursive: true, force: true });
-  }
+  });
 }
 
 /** The store first and the keys last: a master refuses to start on what a crash leaves in between. */

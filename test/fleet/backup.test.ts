@@ -1,6 +1,6 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Journal } from '../../minion/jobs/journal.ts';
@@ -131,4 +131,23 @@ test('a job that is older than all the markers in a full journal counts as run',
   };
   expect(verdicts(499)).toEqual([false, true, false, false]);
   expect(verdicts(500)).toEqual([true, true, false, false]);
+});
+
+test.each(['SIGINT', 'SIGKILL'])('a backup that %s ends leaves no keys behind', async (signal) => {
+  const fleet = await startFleet();
+  const target = scratchFolder();
+  fleet.write('bin/tar', `#!/bin/sh\ntouch ${fleet.root}/packing; exec sleep 600`);
+  chmodSync(join(fleet.root, 'bin/tar'), 0o755);
+  const backup = spawn(
+    process.execPath,
+    ['dist/pinch-run.js', '-c', join(fleet.root, 'master'), 'master.backup', target],
+    {
+      detached: true,
+      env: { PATH: `${fleet.root}/bin:${process.env.PATH}` },
+    },
+  );
+  await expect.poll(() => existsSync(join(fleet.root, 'packing')), PATIENTLY).toBe(true);
+  expect(readdirSync(target, { recursive: true }).join()).toContain('keys.json');
+  process.kill(-backup.pid, signal);
+  await expect.poll(() => readdirSync(target), PATIENTLY).toEqual([]);
 });
