@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { version } from '../../package.json';
 import { PATIENTLY, startFleet } from '../support/fleet.ts';
 import { command, startCommand } from '../support/scratch-device.ts';
 
@@ -68,4 +69,20 @@ test('pinch-run describes its functions, and refuses to describe one that it lac
   );
   expect((await run('-d', 'jobs.lookup_jid')).stdout).toContain('jid: ');
   expect((await run('-d', 'nope')).status).toBe(1);
+});
+
+test("manage.versions and manage.present answer in Salt's form", async () => {
+  const fleet = await startFleet();
+  const [, gone] = await fleet.enrol('pi-1', 'pi-2');
+  await gone.stop();
+  await fleet.untilDown('pi-2');
+  expect(await fleet.runJson('manage.versions')).toEqual({
+    Master: version,
+    'Up to date': { 'pi-1': version },
+    'Minion offline': { 'pi-2': false },
+  });
+  expect([await fleet.runJson('manage.present'), await fleet.runJson('manage.not_present')]).toEqual([
+    ['pi-1'],
+    ['pi-2'],
+  ]);
 });
