@@ -1,4 +1,5 @@
 // What every command shares: flags, --help, --version, and how it fails.
+import { existsSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { version } from '../package.json';
 import { type LogLevel, logLevel } from '../states/config/log-level.ts';
@@ -72,7 +73,7 @@ export async function runCommand<const O extends Options>(
     });
   }
   try {
-    const { flags, words } = parseCommandLine(options, process.argv.slice(2));
+    const { flags, words } = parseCommandLine({ ...command, options }, process.argv.slice(2));
     const common = flags as Flags<typeof COMMON_OPTIONS>;
     if (common.help) return print(helpText({ ...command, options }));
     if (common.version) return print(`${command.name} ${version}`);
@@ -80,6 +81,8 @@ export async function runCommand<const O extends Options>(
     if (words.length > 0 && !command.operands) throw new UsageError(`unexpected argument '${words[0]}'`);
     level = readLogLevel(common['log-level']);
     const configDir = common['config-dir'] ?? defaultConfigDir();
+    if (common['config-dir'] && !existsSync(`${configDir}/`))
+      warn(`'${configDir}' is not a folder, so the default settings count`);
     process.exitCode = await main({ flags: flags as Flags<O>, words, configDir, logLevel: level, warn });
   } catch (error) {
     if (error instanceof UsageError) report(`${error.message}\nTry '${command.name} --help'.`);
@@ -102,7 +105,10 @@ function withCommonOptions(own: Options): Options {
   return { ...own, ...Object.fromEntries(common) };
 }
 
-function parseCommandLine(options: Options, args: string[]): { flags: Record<string, string | true>; words: string[] } {
+function parseCommandLine(
+  { options, operands }: Command,
+  args: string[],
+): { flags: Record<string, string | true>; words: string[] } {
   const names = new Map<string, string>();
   const config: Record<string, { type: 'string' | 'boolean'; short?: string }> = {};
   for (const [name, { short, aliases = [], value }] of Object.entries(options)) {
@@ -120,9 +126,8 @@ function parseCommandLine(options: Options, args: string[]): { flags: Record<str
     const option = options[name];
     if (!option) {
       const known = Array.from(names.keys(), (each) => `--${each}`);
-      const hint = rawName.startsWith('--')
-        ? didYouMean(rawName, known)
-        : " (put -- before arguments that start with '-')";
+      const dashes = operands ? " (put -- before arguments that start with '-')" : '';
+      const hint = rawName.startsWith('--') ? didYouMean(rawName, known) : dashes;
       throw new UsageError(`there is no option ${rawName}${hint}`);
     }
     const missing = value === undefined || (!token.inlineValue && /^-\D/.test(value));

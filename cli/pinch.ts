@@ -8,6 +8,8 @@ import { EXIT, type Flags, type Options, runCommand, UsageError } from './comman
 import { follow } from './follow.ts';
 import { Printer, stateOutputOptions } from './output/printer.ts';
 
+const TOO_FEW_WORDS = "name a target and a function, as in: pinch '*' test.ping";
+
 /** Each is named after its `tgt_type`. */
 const MATCHERS = {
   pcre: { short: 'E', help: 'Match IDs by a regular expression' },
@@ -56,7 +58,7 @@ runCommand(
     ],
   },
   async ({ flags, words: [tgt, fun, ...args], configDir }) => {
-    if (!tgt) throw new UsageError("name a target and a function, as in: pinch '*' test.ping");
+    if (!tgt) throw new UsageError(TOO_FEW_WORDS);
     const target = { tgt: flags.list ? tgt.split(/[\s,]+/).filter(Boolean) : tgt, tgt_type: targetType(flags) };
     const master = findMaster(configDir);
     const printer = new Printer(flags, master.settings);
@@ -66,7 +68,7 @@ runCommand(
       if (!truthy(ids)) throw new PinchError(`no accepted device matches '${tgt}'`);
       return EXIT.ok;
     }
-    if (fun === undefined) throw new UsageError(`name a function after the target '${tgt}', such as test.ping`);
+    if (fun === undefined) throw new UsageError(TOO_FEW_WORDS);
     if (!/^\w+\.[\w.]+$/.test(fun)) {
       throw new UsageError(`'${fun}' is not a function such as test.ping (quote the target, or the shell expands it)`);
     }

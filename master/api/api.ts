@@ -28,8 +28,10 @@ export async function handleRequest(request: ApiRequest, call: Call): Promise<vo
 async function callMasterFunction({ fun, arg = [], kwarg = {} }: ApiRequest, call: Call): Promise<void> {
   const { store } = call.master;
   const declaration = masterFunctions.get(fun);
-  if (!declaration)
-    throw new PinchError(`the master has no function '${fun}'${didYouMean(fun, masterFunctions.keys())}`);
+  if (!declaration) {
+    const hint = didYouMean(fun, masterFunctions.keys()) || ' (one for devices needs a target: pinch TARGET FUNCTION)';
+    throw new PinchError(`the master has no function '${fun}'${hint}`);
+  }
   const { args, rest } = bindCall(declaration, arg.map(unpack), unpackDict(kwarg));
   const permitted = permitMasterCall(call.master, call.caller, declaration, args);
   // In a list, because a transaction refuses to return a promise.

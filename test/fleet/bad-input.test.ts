@@ -24,8 +24,14 @@ test('faults in a tree or a call are explained, and the daemons stay up', async 
   expectOneMessage(await fleet.pinch('*', 'state.apply', 'unknown'), 'file.manged', 'file.managed');
   expectOneMessage(await fleet.pinch('*', 'state.apply', 'absent'), 'absent');
   expectOneMessage(await fleet.pinch('*', 'test.pnig'), 'test.ping');
+  expectOneMessage(await fleet.pinch('*', 'state.apply', 'tset=True'), "did you mean 'test'");
+  expectOneMessage(await fleet.pinch('*', 'state.highstate', 'pillar={port: 80'), "'pillar'");
+  expect(await fleet.runJson('publication.list')).toEqual([]);
   expectOneMessage(await fleet.pinch('*', 'state.apply'), 'top');
   expectOneMessage(await fleet.run('manage.stauts'), 'manage.status');
+  expectOneMessage(await fleet.pinch('ip-1', 'test.ping'), "did you mean 'pi-1'");
+  expectOneMessage(await fleet.pinch('os:Debian', 'test.ping'), '-G');
+  expectOneMessage(await fleet.pinch('pi-1,pi-2', 'test.ping'), '-L');
   expect(await fleet.pinchJson('*', 'test.ping')).toEqual({ 'pi-1': true });
 
   const { root } = scratchFolder({ master: `root_dir: @ROOT@\ninterface: 127.0.0.1\nport: ${fleet.port}` });
@@ -39,6 +45,7 @@ test('faults in a config are explained', async () => {
   expectOneMessage(await command('pinch-master', ['-c', root]), 'master:2', "'port'");
   write('master', 'root_dir: @ROOT@');
   expectOneMessage(await command('pinch', ['-c', root, '*', 'test.ping']), 'pinch-master');
+  expectOneMessage(await command('pinch-minion', ['-c', `${root}/master`]), 'is not a folder');
   write('minion', 'root_dir: @ROOT@\nmaster: 127.0.0.1');
   expectOneMessage(await command('pinch-minion', ['-c', root]), 'master_finger');
 });
