@@ -1,6 +1,13 @@
 // Bundles each entry into one CommonJS file, which Node starts fastest.
-import { readdirSync } from 'node:fs';
-import { build } from 'esbuild';
+import { chmodSync, readdirSync, readFileSync } from 'node:fs';
+
+const { build } = await import('esbuild').catch((error) => {
+  // npm leaves these out when it installs a git URL with -g.
+  console.error(
+    `${error.message}\nIn a clone, run 'npm ci' first. For a git URL, install the file that 'npm pack URL' makes.`,
+  );
+  process.exit(1);
+});
 
 /** These start for every job on a device, and are large enough for compiling to be much of that. */
 const PRECOMPILED = ['pinch-call.ts', 'pinch-minion-worker.ts'];
@@ -29,6 +36,7 @@ async function buildEntry(name) {
 
 const entries = readdirSync('cli').filter((name) => name.startsWith('pinch'));
 await Promise.all(entries.map(buildEntry));
+for (const file of Object.values(JSON.parse(readFileSync('package.json', 'utf8')).bin)) chmodSync(file, 0o755);
 
 await build({
   entryPoints: ['index.html', 'icon.svg', 'style.css', 'main.ts'].map((name) => `master/dashboard/browser/${name}`),
