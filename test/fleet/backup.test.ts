@@ -135,7 +135,7 @@ test('a job that is older than all the markers in a full journal counts as run',
 
 test.each(['SIGINT', 'SIGKILL'])('a backup that %s ends leaves no keys behind', async (signal) => {
   const fleet = await startFleet();
-  const target = scratchFolder();
+  const target = scratchFolder().root;
   fleet.write('bin/tar', `#!/bin/sh\ntouch ${fleet.root}/packing; exec sleep 600`);
   chmodSync(join(fleet.root, 'bin/tar'), 0o755);
   const backup = spawn(
