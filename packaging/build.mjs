@@ -12,12 +12,14 @@ const { build } = await import('esbuild').catch((error) => {
 /** These start for every job on a device, and are large enough for compiling to be much of that. */
 const PRECOMPILED = ['pinch-call.ts', 'pinch-minion-worker.ts'];
 
+/** These run on the Node that Raspberry Pi OS brings. Node 26 has no build for a 32-bit Pi. */
+const FOR_DEVICES = ['pinch-minion.ts', ...PRECOMPILED];
+
 const isDebug = Boolean(process.env.PINCH_DEBUG_BUILD);
 const options = {
   bundle: true,
   platform: 'node',
   format: 'cjs',
-  target: 'node18',
   minify: !isDebug,
   external: ['better-sqlite3'],
   // It is a copy of Node's own streams, for browsers.
@@ -26,12 +28,13 @@ const options = {
 };
 
 async function buildEntry(name) {
-  const entry = { ...options, entryPoints: [`cli/${name}`] };
+  const target = FOR_DEVICES.includes(name) ? 'node18' : 'node26';
+  const entry = { ...options, target, entryPoints: [`cli/${name}`] };
   const output = { outfile: `dist/${name.replace(/\.ts$/, '.js')}`, banner: { js: '#!/usr/bin/env node' } };
   if (isDebug || !PRECOMPILED.includes(name)) return build({ ...entry, ...output });
   const [{ text }] = (await build({ ...entry, write: false })).outputFiles;
   const BUNDLE = JSON.stringify(`(function (require, __filename, __dirname) {${text}})`);
-  return build({ ...options, ...output, entryPoints: ['packaging/launcher.ts'], define: { BUNDLE } });
+  return build({ ...entry, ...output, entryPoints: ['packaging/launcher.ts'], define: { BUNDLE } });
 }
 
 const entries = readdirSync('cli').filter((name) => name.startsWith('pinch'));

@@ -15,6 +15,12 @@ type Curve = 'Ed25519' | 'X25519';
 
 const KEY_BYTES = 32;
 
+/** From RFC 8410. A private JWK would need the public half, which is not known yet. */
+const PKCS8_HEADERS: Record<Curve, string> = {
+  Ed25519: '302e020100300506032b657004220420',
+  X25519: '302e020100300506032b656e04220420',
+};
+
 /** An Ed25519 key that checks signatures, followed by an X25519 key to seal to. */
 export class PublicKey {
   readonly fingerprint: string;
@@ -111,8 +117,8 @@ function importPublic(crv: Curve, x: string): KeyObject {
 }
 
 function importPrivate(crv: Curve, secret: Buffer): KeyObject {
-  // Node wants an `x`, but works the public half out from `d`.
-  return createPrivateKey({ key: { kty: 'OKP', crv, x: '', d: secret.toString('base64url') }, format: 'jwk' });
+  const key = Buffer.concat([Buffer.from(PKCS8_HEADERS[crv], 'hex'), secret]);
+  return createPrivateKey({ key, format: 'der', type: 'pkcs8' });
 }
 
 function exportPublic(privateKey: KeyObject): string {

@@ -7,7 +7,7 @@ import { PATIENTLY, startFleet } from '../support/fleet.ts';
 import { freePort } from '../support/mosquitto.ts';
 
 const TREE = { 'states/top.sls': 'base: {"*": [app]}', 'states/app.sls': 'fine: test.succeed_without_changes' };
-const NODE_RED = 'node-red@4.1.18';
+const NODE_RED = 'node-red@5.0.12';
 
 /** It runs in a process group of its own, which ends with the test. */
 function start(program: string, args: string[], cwd: string) {

@@ -1,6 +1,5 @@
 import { cpSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { offerPackages } from './support/apt-repository.ts';
 import { useContainer } from './support/container.ts';
@@ -96,10 +95,7 @@ describe("the master's unit", () => {
   test('serves a device as a user without privileges', async () => {
     // The master needs a newer Node than Debian's, and its one native module.
     await box.copy(process.execPath, '/opt/node/node');
-    const resolver = createRequire(import.meta.url);
-    for (const name of ['better-sqlite3', 'bindings', 'file-uri-to-path']) {
-      await box.copy(dirname(resolver.resolve(`${name}/package.json`)), `/opt/pinch/node_modules/${name}`);
-    }
+    await box.copy('node_modules/better-sqlite3', '/opt/pinch/node_modules/better-sqlite3');
     for (const name of ['pinch', 'pinch-key', 'pinch-run', 'pinch-master']) {
       await box.write(`/usr/local/bin/${name}`, `#!/bin/sh\nexec /opt/node/node /opt/pinch/${name}.js "$@"\n`, '755');
     }

@@ -8,7 +8,7 @@ export const CACHE = process.env.PINCH_TEST_CACHE ?? '/var/cache/pinch-test';
 
 const SUITE = 'bookworm';
 const PACKAGES = [
-  'systemd systemd-sysv dbus nodejs iproute2 procps ca-certificates gpg python3-venv python3-pip',
+  'systemd systemd-sysv dbus nodejs libatomic1 iproute2 procps ca-certificates gpg python3-venv python3-pip',
   'cron locales tzdata keyboard-configuration kmod iptables git openssh-client sudo netbase',
   'openssh-server libfaketime',
 ].flatMap((line) => line.split(' '));
