@@ -1,4 +1,5 @@
 // Aedes, closed by default: every hook denies a connection that has no principal.
+
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { TLSSocket } from 'node:tls';
@@ -8,6 +9,7 @@ import { areDeviceCredentials, type Credentials, DEVICE_USER_PREFIX } from '../p
 import { PacketSizeWatch } from '../protocol/transport/packet-limit.ts';
 import { IndexedPersistence } from './retained.ts';
 import { type DeviceDirectory, devicePrincipal, type Principal } from './rights.ts';
+import { withWholeReads } from './whole-reads.ts';
 
 /** Where whatever a client publishes goes, since refusing it would close the connection. */
 const SINK = '$sink';
@@ -59,7 +61,7 @@ export class Broker {
   /** `stream` carries MQTT: the socket itself, or a WebSocket on it. */
   serve(socket: TLSSocket, stream: Duplex = socket): void {
     const connection: Connection = { socket };
-    const client = this.aedes.handle(stream);
+    const client = this.aedes.handle(withWholeReads(stream));
     this.connections.set(client, connection);
     this.live.add(connection);
     const sizes = new PacketSizeWatch();
