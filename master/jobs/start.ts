@@ -8,7 +8,7 @@ import type { Job, JobSpec } from '../store/jobs.ts';
 import type { Plan } from '../store/rollouts.ts';
 import { deliver } from './delivery.ts';
 import { carriesPillar, needsSnapshot, publishes } from './kinds.ts';
-import { prepareTarget } from './targets.ts';
+import { noMatch, prepareTarget } from './targets.ts';
 
 type Parts = Pick<Master, 'config' | 'store' | 'sources' | 'links' | 'runs' | 'desired' | 'rollouts'>;
 
@@ -40,7 +40,9 @@ export async function startJob(master: Parts, asked: JobSpec, options: StartOpti
   const spec = { ...asked, snapshot };
   const select = await prepareTarget(master, spec.target, { snapshot, approvedOnly: carriesPillar(spec) });
   const devices = select();
-  if (devices.length === 0 && (plan || !publishes(spec) || !mayMatchLater(spec))) throw noMatch(spec);
+  if (devices.length === 0 && (plan || !publishes(spec) || !mayMatchLater(spec))) {
+    throw noMatch(master, spec.target, carriesPillar(spec));
+  }
 
   const started = store.transaction(() => {
     const expires = options.ttl === undefined || publishes(spec) ? null : Date.now() + options.ttl * 1000;
@@ -63,9 +65,4 @@ export async function startJob(master: Parts, asked: JobSpec, options: StartOpti
 /** A pattern is worth publishing for devices still to come; a plain name that matches nothing is a typing error. */
 function mayMatchLater({ target }: JobSpec): boolean {
   return target.type !== 'list' && (target.type !== 'glob' || /[*?[]/.test(String(target.expression)));
-}
-
-function noMatch(spec: JobSpec): PinchError {
-  const remark = carriesPillar(spec) ? ' (a job that carries pillar is matched on approved grains only)' : '';
-  return new PinchError(`no accepted device matches the target '${spec.target.expression}'${remark}`);
 }

@@ -3,6 +3,7 @@
 import type { Snapshot } from '../../sources/publish.ts';
 import { PinchError } from '../../states/errors.ts';
 import { compileTarget } from '../../states/match/target.ts';
+import { didYouMean } from '../../states/suggest.ts';
 import { unpackDict } from '../../states/values/pack.ts';
 import type { Dict } from '../../states/values/value.ts';
 import { approvedGrains, reportedGrains } from '../devices/grains.ts';
@@ -68,6 +69,21 @@ export async function prepareTarget(
     }),
   );
   return select;
+}
+
+export function noMatch({ store }: Parts, { expression, type }: Target, approvedOnly = false): PinchError {
+  const text = String(expression);
+  const remark = approvedOnly ? ' (a job that carries pillar is matched on approved grains only)' : '';
+  const ids = store.devices.accepted().map(({ id }) => id);
+  const hint = type === 'glob' ? otherReading(text) || didYouMean(text, ids) : remark;
+  return new PinchError(`no accepted device matches the target '${text}'${hint}`);
+}
+
+/** No ID holds these characters. */
+function otherReading(glob: string): string {
+  if (/[@ ]/.test(glob)) return ' (a compound target needs -C)';
+  if (glob.includes(':')) return ' (a grain needs -G, and a pillar value -I)';
+  return glob.includes(',') ? ' (a list needs -L)' : '';
 }
 
 /** A regular expression can take any time, and this runs on the master's main thread. */

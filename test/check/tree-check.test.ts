@@ -1,5 +1,5 @@
 import { readdirSync } from 'node:fs';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { checkPillarTree, checkTree } from '../../states/check/tree-check.ts';
 import { stateTree } from '../support/state-tree.ts';
@@ -119,7 +119,7 @@ test('a file with CRLF and a byte-order mark gives the same findings', () => {
   expect(check({ 'a.sls': `\uFEFF${text.replaceAll('\n', '\r\n')}` })).toEqual(clean);
 });
 
-test('a template that renders to sound states on some device raises no alarm, however Jinja is woven in', () => {
+test('a template that renders to sound states on some device raises no alarm, however Jinja is woven in', async () => {
   const line = fc.constantFrom(
     '    - cwd: /tmp',
     '    - env: {{ pillar.env | json }}',
@@ -138,7 +138,7 @@ test('a template that renders to sound states on some device raises no alarm, ho
   const quiet = (states) => {
     expect(check({ 'a.sls': states.join('\n') })).toEqual([]);
   };
-  fc.assert(fc.property(fc.array(state, { maxLength: 3 }), quiet), { seed: 1, numRuns: 100 });
+  await fc.assert(fc.property(fc.array(state, { maxLength: 3 }), quiet), { seed: 1, numRuns: 100 });
 });
 
 test("a checkout may name other branches, and a branch's top file is held only to its own section", () => {

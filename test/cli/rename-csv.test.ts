@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readRenames } from '../../cli/keys/rename-csv.ts';
 
@@ -38,7 +38,7 @@ test.each([
   expect(() => read(content)).toThrow(message);
 });
 
-test('any table comes back as it was written, with its lines', () => {
+test('any table comes back as it was written, with its lines', async () => {
   const name = fc.stringMatching(/^pi-[a-z0-9]{1,8}$/);
   const table = fc.array(fc.tuple(name, name), { minLength: 1 });
   const property = fc.property(
@@ -50,5 +50,5 @@ test('any table comes back as it was written, with its lines', () => {
       expect(read(text)).toEqual(rows.map(([old, to], index) => ({ old, new: to, line: index + 2 })));
     },
   );
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });

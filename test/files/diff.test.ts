@@ -1,5 +1,5 @@
 import { applyPatch } from 'diff';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { holdsWords } from '../../states/modules/files/append.ts';
 import { describeChange } from '../../states/modules/files/content.ts';
@@ -7,12 +7,12 @@ import { unifiedDiff } from '../../states/system/diff.ts';
 
 const numbered = (count: number, prefix = '') => Array.from({ length: count }, (_, n) => `${prefix}${n}\n`).join('');
 
-test('a diff turns the old text into the new', () => {
+test('a diff turns the old text into the new', async () => {
   const text = fc
     .array(fc.constantFrom('a\n', 'b\n', 'c\n', 'a\n', '\n'), { size: 'medium' })
     .map((lines) => lines.join(''));
   const property = fc.property(text, text, (before, after) => applyPatch(before, unifiedDiff(before, after)) === after);
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
 test('hunks have three lines of context, and ranges as Python prints them', () => {
@@ -29,11 +29,11 @@ test('wholly different files give a diff that is cut short', () => {
   expect(diff.length).toBeLessThan(300_000);
 });
 
-test('text is found as whole lines, however it is spaced', () => {
+test('text is found as whole lines, however it is spaced', async () => {
   const text = fc.string({ unit: fc.constantFrom('a', 'b', ' ', '\n'), maxLength: 8 });
   const property = fc.property(text, text, (content, piece) => {
     const words = piece.match(/\S+/g) ?? [];
     return holdsWords(content, piece) === new RegExp(`^\\s*${words.join('\\s*')}\\s*$`, 'm').test(content);
   });
-  fc.assert(property, { seed: 1, numRuns: 3000 });
+  await fc.assert(property, { seed: 1, numRuns: 3000 });
 });

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { decodeText, encodeText } from '../../states/system/text-file.ts';
 import { scratchDevice } from '../support/file-states.ts';
@@ -34,7 +34,7 @@ describe('changes have the shape that Salt gives', () => {
 });
 
 describe('bytes', () => {
-  test('any bytes survive being read as text', () => {
+  test('any bytes survive being read as text', async () => {
     const pieces = fc.array(
       fc.oneof(
         fc.uint8Array({ maxLength: 4 }),
@@ -44,7 +44,7 @@ describe('bytes', () => {
     const property = fc.property(pieces, (parts) =>
       encodeText(decodeText(Buffer.concat(parts))).equals(Buffer.concat(parts)),
     );
-    fc.assert(property, { seed: 1, numRuns: 500 });
+    await fc.assert(property, { seed: 1, numRuns: 500 });
   });
 
   test.each([

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { dumpJson, loadJson } from '../../states/formats/json.ts';
 import { repr } from '../../states/values/print.ts';
@@ -20,8 +20,8 @@ test('refuses a value that contains itself', () => {
   expect(() => dumpJson(list)).toThrow(/contains itself/);
 });
 
-test('reads back what it wrote', () => {
-  fc.assert(
+test('reads back what it wrote', async () => {
+  await fc.assert(
     fc.property(
       anyValue,
       fc.constantFrom(undefined, 2),
@@ -31,7 +31,7 @@ test('reads back what it wrote', () => {
   );
 });
 
-test('accepts exactly the texts that JSON.parse accepts', () => {
+test('accepts exactly the texts that JSON.parse accepts', async () => {
   const accepts = (parse) => {
     try {
       parse();
@@ -40,7 +40,7 @@ test('accepts exactly the texts that JSON.parse accepts', () => {
       return false;
     }
   };
-  fc.assert(
+  await fc.assert(
     fc.property(textOf([...'[]{},:"\\ \n-01.e🌡', '"a"', 'null'], 6), (text) => {
       const load = () => loadJson(text, 'a');
       return endsCleanly(load) && accepts(load) === accepts(() => JSON.parse(text));

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseArguments } from '../../states/formats/arguments.ts';
 import { lineOf, loadYaml } from '../../states/formats/yaml.ts';
@@ -72,13 +72,13 @@ test('writes what PyYAML writes', () => {
   expect(dumpYaml(data.get('a'))).toBe("{true: 'yes', n: 1.0e+17}\n");
 });
 
-test('reads back what it wrote', () => {
+test('reads back what it wrote', async () => {
   const options = fc.record({
     flow: fc.constantFrom(true, false, null),
     width: fc.constantFrom(20, 80),
     allowUnicode: fc.boolean(),
   });
-  fc.assert(
+  await fc.assert(
     fc.property(
       anyValue,
       options,
@@ -88,8 +88,8 @@ test('reads back what it wrote', () => {
   );
 });
 
-test('the indentation inside brackets does not matter', () => {
-  fc.assert(
+test('the indentation inside brackets does not matter', async () => {
+  await fc.assert(
     fc.property(anyValue, fc.nat(4), (value, indent) => {
       const loose = dumpYaml([value], { flow: true, width: 20, sortKeys: false }).replace(
         /\n +(?!---| )/g,
@@ -101,7 +101,7 @@ test('the indentation inside brackets does not matter', () => {
   );
 });
 
-test('no text crashes the loader or the argument parser', () => {
+test('no text crashes the loader or the argument parser', async () => {
   const text = textOf([
     ...'a1 \n\t\0[]{},:"\'#|>-?!\\%',
     'k: ',
@@ -115,7 +115,7 @@ test('no text crashes the loader or the argument parser', () => {
     '0x',
     '=',
   ]);
-  fc.assert(
+  await fc.assert(
     fc.property(text, (each) => endsCleanly(() => read(each)) && Boolean(parseArguments([each]))),
     { ...SEEDED, numRuns: 4000 },
   );

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { PinchError } from '../../states/errors.ts';
 import { BUILTINS } from '../../states/jinja/filters/index.ts';
@@ -50,7 +50,7 @@ function rendersOrExplains(render, template) {
   }
 }
 
-test('any run of tokens renders or is explained', () => {
+test('any run of tokens renders or is explained', async () => {
   const { render } = renderer();
   const soup = fc.array(fc.constantFrom(...PIECES), { maxLength: 12 }).map((pieces) => pieces.join(' '));
   const template = fc.array(
@@ -61,13 +61,13 @@ test('any run of tokens renders or is explained', () => {
     ),
     { maxLength: 3 },
   );
-  fc.assert(
+  await fc.assert(
     fc.property(template, (parts) => rendersOrExplains(render, parts.join(''))),
     runs(4000),
   );
 });
 
-test('any filter, test or string method on any values renders or is explained', () => {
+test('any filter, test or string method on any values renders or is explained', async () => {
   const { render } = renderer();
   const sample = fc.constantFrom(...SAMPLES);
   const builtin = fc.constantFrom(
@@ -80,45 +80,45 @@ test('any filter, test or string method on any values renders or is explained', 
   const property = fc.property(sample, builtin, fc.array(sample, { maxLength: 2 }), (subject, name, args) =>
     rendersOrExplains(render, `{% set r = (${subject})${name}(${args}) %}{{ r }}{{ r|list if r is iterable }}`),
   );
-  fc.assert(property, runs(8000));
+  await fc.assert(property, runs(8000));
 });
 
-test('a printed value reads back as itself', () => {
+test('a printed value reads back as itself', async () => {
   const { render } = renderer();
   const property = fc.property(fc.jsonValue({ maxDepth: 3, stringUnit: 'binary' }), (json) => {
     const printed = repr(unpack(JSON.parse(JSON.stringify(json), (_, item) => (Math.abs(item) > 2 ** 53 ? 0 : item))));
     expect(render(`{{ [${printed}] }}`)).toBe(`[${printed}]`);
   });
-  fc.assert(property, runs(500));
+  await fc.assert(property, runs(500));
 });
 
-test('floor division and remainder rebuild an int of any size', () => {
+test('floor division and remainder rebuild an int of any size', async () => {
   const { render } = renderer();
   const whole = fc.oneof(fc.bigInt(-99n, 99n), fc.bigInt(-(2n ** 54n), 2n ** 54n), fc.bigInt());
   const property = fc.property(whole, whole.filter(Boolean), (a, b) => {
     const template = `{% set a, b = ${a}, ${b} %}{{ a // b * b + a % b }} {{ (a % b) * b >= 0 }}`;
     expect(render(template)).toBe(`${a} True`);
   });
-  fc.assert(property, runs(500));
+  await fc.assert(property, runs(500));
 });
 
-test('order is antisymmetric and agrees with equality', () => {
+test('order is antisymmetric and agrees with equality', async () => {
   const list = fc.array(fc.oneof(fc.integer({ min: 0, max: 2 }), fc.boolean(), fc.constant(1.5)), { maxLength: 3 });
   const property = fc.property(list, list, (a, b) => {
     expect(Math.sign(compare(a, b)) + Math.sign(compare(b, a))).toBe(0);
     expect(compare(a, b) === 0).toBe(equals(a, b));
   });
-  fc.assert(property, runs(500));
+  await fc.assert(property, runs(500));
 });
 
-test('a byte-order mark and CRLF change nothing', () => {
+test('a byte-order mark and CRLF change nothing', async () => {
   const { render } = renderer({}, { opts: { jinja_env: { trim_blocks: true, lstrip_blocks: true } } });
   const line = fc.constantFrom('a', '', '  {% set x = 1 %}', '{{ 1 -}}', '{# note #}', "{{ 'a\nb' }}");
   const property = fc.property(fc.array(line), (lines) => {
     const text = lines.join('\n');
     expect(render(`\ufeff${text.replaceAll('\n', '\r\n')}`)).toBe(render(text));
   });
-  fc.assert(property, runs(200));
+  await fc.assert(property, runs(200));
 });
 
 test('the manual lists every filter and test', () => {

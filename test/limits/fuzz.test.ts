@@ -1,7 +1,7 @@
 // Damages the files of the conformance cases, which reaches deeper into a parser than noise does.
 // PINCH_FUZZ_RUNS and PINCH_FUZZ_SEED make a longer or another run.
 import { readdirSync, readFileSync } from 'node:fs';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { PinchError } from '../../states/errors.ts';
 import { loadYaml } from '../../states/formats/yaml.ts';
@@ -48,7 +48,7 @@ function damaged(samples: string[], pieces: string) {
 }
 
 function fuzz<T>(name: string, input: () => fc.Arbitrary<T>, prepare: () => (given: T) => unknown, numRuns = RUNS) {
-  test(`${name}: an error, but no crash or hang`, { timeout: 60 * RUNS }, () => {
+  test(`${name}: an error, but no crash or hang`, { timeout: 60 * RUNS }, async () => {
     const parse = prepare();
     let accepted = 0;
     const ends = (given: T) => {
@@ -61,7 +61,7 @@ function fuzz<T>(name: string, input: () => fc.Arbitrary<T>, prepare: () => (giv
       return true;
     };
     const property = fc.property(input(), (given) => withinCpuTime(HANG_SECONDS, () => ends(given)) === true);
-    fc.assert(property, { seed: SEED, numRuns, endOnFailure: true });
+    await fc.assert(property, { seed: SEED, numRuns, endOnFailure: true });
     expect(accepted).toBeGreaterThan(numRuns / 50);
   });
 }

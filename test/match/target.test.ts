@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { compileTarget } from '../../states/match/target.ts';
 import { unpackDict } from '../../states/values/pack.ts';
@@ -51,11 +51,11 @@ test('a target with many splits ends against deep grains', () => {
   expect(matches(`${'*:'.repeat(30)}nothing`, 'grain', { ...device, grains })).toBe(false);
 });
 
-test('and binds tighter than or, and not tighter than both', () => {
+test('and binds tighter than or, and not tighter than both', async () => {
   const term = fc.record({ negated: fc.boolean(), truth: fc.boolean() });
   const clauses = fc.array(fc.array(term, { minLength: 1, maxLength: 3 }), { minLength: 1, maxLength: 3 });
   const spell = ({ negated, truth }) => `${negated ? 'not ' : ''}${truth ? 'pi-*' : 'G@site:shed'}`;
-  fc.assert(
+  await fc.assert(
     fc.property(
       clauses,
       (any) =>
@@ -66,14 +66,14 @@ test('and binds tighter than or, and not tighter than both', () => {
   );
 });
 
-test('no target crashes', () => {
+test('no target crashes', async () => {
   const word = fc.oneof(
     fc.constantFrom('and', 'or', 'not', '(', ')'),
     fc
       .tuple(fc.constantFrom('', ...[...'GPIJLNSE'].map((letter) => `${letter}@`)), fc.string({ maxLength: 5 }))
       .map((parts) => parts.join('')),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(word, { maxLength: 4 }), (words) => endsCleanly(() => matches(words.join(' ')))),
     { ...SEEDED, numRuns: 2000 },
   );

@@ -5,7 +5,7 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { afterAll, expect, test, vi } from 'vitest';
 import { DeviceParty, MasterParty, shareKeys, write } from './world.ts';
 
@@ -202,7 +202,7 @@ test.concurrent.each(seeds)('history %i converges', { timeout: 600_000 }, async 
   const history = new History(join(scratch, String(seed)));
   try {
     await history.enrol();
-    for (const each of fc.sample(step, { seed, numRuns: 10 })) await history.take(each);
+    for (const each of await fc.sample(step, { seed, numRuns: 10 })) await history.take(each);
     await history.settle();
     history.checkRecord();
   } finally {

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { SEEDED } from '../support/values.ts';
 
 /** For properties that sign or compress at each run. */

@@ -1,5 +1,5 @@
 import { createHash, hkdfSync } from 'node:crypto';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import nacl from 'tweetnacl';
 import * as v from 'valibot';
 import { expect, test } from 'vitest';
@@ -29,8 +29,8 @@ const damagedText = (text: string) =>
     .map(String)
     .filter((other) => other !== text);
 
-test('tweetnacl arrives at the same keys, signatures and shared secrets', () => {
-  fc.assert(
+test('tweetnacl arrives at the same keys, signatures and shared secrets', async () => {
+  await fc.assert(
     fc.property(anyKeys, fc.string({ unit: 'grapheme' }), (seed, note) => {
       const keys = new KeyPair(seed);
       const signing = nacl.sign.keyPair.fromSeed(derive(bytesOf(seed), 'signing'));
@@ -52,9 +52,9 @@ test('tweetnacl arrives at the same keys, signatures and shared secrets', () => 
   );
 });
 
-test('a document opens as it was written, whatever its fields are called', () => {
+test('a document opens as it was written, whatever its fields are called', async () => {
   const name = fc.oneof(fc.string(), fc.constantFrom('v', 'type', 'from', 'to', 'signature', ',"signature":"'));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.dictionary(name, fc.jsonValue()), (body) => {
       const whole = { ...body, v: 1, type: 'note', from: master.fingerprint, to: device.fingerprint };
       const opened = openDocument(signDocument(master, device.fingerprint, 'note', body), expected);
@@ -81,8 +81,8 @@ test('a signature covers the sender, the recipient, the type and the version', (
   expect(() => openDocument(sound.replace('"v":1', '"v":2'), expected)).toThrow(VersionMismatch);
 });
 
-test('any value crosses in a desired message without loss', () => {
-  fc.assert(
+test('any value crosses in a desired message without loss', async () => {
+  await fc.assert(
     fc.property(anyValue, (value) => {
       const offer = { ...OFFER, arg: [pack(value)] };
       const { arg } = readDesired(device, master.public, writeDesired(master, device.public, offer));
@@ -105,18 +105,18 @@ const READERS = {
   },
 };
 
-test.each(Object.keys(READERS))('a damaged %s is refused, and a malformed one crashes nothing', (type) => {
+test.each(Object.keys(READERS))('a damaged %s is refused, and a malformed one crashes nothing', async (type) => {
   const { signer, sound, read } = READERS[type];
   read(sound);
   const garbage = fc.oneof(damagedText(sound), fc.string(), fc.json());
-  fc.assert(
+  await fc.assert(
     fc.property(garbage, (text) => void expect(() => read(text)).toThrow(BadMessage)),
     SEEDED,
   );
 
   const { signature: _, ...body } = JSON.parse(sound);
   const oddValue = fc.oneof(fc.jsonValue(), fc.base64String(), fc.constantFrom(...[43, 86].map((n) => 'A'.repeat(n))));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.constantFrom(...Object.keys(body)), oddValue, (field, value) => {
       try {
         read(signDocument(signer, body.to, type, { ...body, [field]: value }));

@@ -1,5 +1,5 @@
 import { Duplex } from 'node:stream';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { isValidId, parseTopic, topics } from '../../protocol/topics.ts';
 import { logIn } from '../../protocol/transport/client.ts';
@@ -20,9 +20,9 @@ async function loggedIn() {
   return { stream, ...(await logIn({ socket: stream as never, stream }, { ...options, maxPacket: 1000 })) };
 }
 
-test('the size limit holds however the stream is cut into chunks', () => {
+test('the size limit holds however the stream is cut into chunks', async () => {
   const sizes = fc.array(fc.nat(400), { maxLength: 6 });
-  fc.assert(
+  await fc.assert(
     fc.property(sizes, fc.integer({ min: 1, max: 200 }), fc.nat(500), (lengths, step, limit) => {
       const bytes = Buffer.concat(lengths.map((length) => packet(0x30, Buffer.alloc(length, 0xff))));
       const watch = new PacketSizeWatch();
@@ -42,7 +42,7 @@ test('whatever packets a broker sends, the connection ends and nothing crashes',
   );
   const body = fc.oneof(fc.uint8Array(), fc.uint8Array({ max: 2, maxLength: 6 }));
   await fc.assert(
-    fc.asyncProperty(fc.array(fc.tuple(first, body), { maxLength: 4 }), async (packets) => {
+    fc.property(fc.array(fc.tuple(first, body), { maxLength: 4 }), async (packets) => {
       const { stream, client, closed } = await loggedIn();
       client.subscribe('down', () => {});
       for (const each of packets) stream.push(packet(...each));
@@ -63,8 +63,8 @@ test('a broker cannot make a client hold a large packet, or messages that it nev
   expect(await unreleased.closed).toContain('QoS 2');
 });
 
-test('a valid ID is one topic level, and comes back from its topic', () => {
-  fc.assert(
+test('a valid ID is one topic level, and comes back from its topic', async () => {
+  await fc.assert(
     fc.property(textOf([...'aaaaZ0_.-/+#$ \n\0é'], 4).filter(isValidId), (id) => {
       expect(parseTopic(topics.minion(id, 'desired'))).toEqual({ kind: 'minion', id, leaf: 'desired' });
       expect(id).not.toMatch(/[+#$\s\0]|^[.-]/);

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { encrypt } from '../../protocol/cipher.ts';
 import { BadMessage } from '../../protocol/errors.ts';
@@ -29,11 +29,11 @@ test('a handshake gives both sides one session, which no other handshake and no 
   expect(readAll(session, first.session.write({ said: 'down' }))).toMatchObject([{ message: { said: 'down' } }]);
 });
 
-test('messages of any size arrive whole and in order', () => {
+test('messages of any size arrive whole and in order', async () => {
   const nearFrameEnd = fc.tuple(fc.nat(2), fc.nat(40)).map(([frames, less]) => (frames + 1) * LIMITS.frame - less);
   const body = fc.tuple(fc.oneof(fc.nat(600), nearFrameEnd), fc.constantFrom(noise, Buffer.alloc));
   const message = fc.oneof(fc.constant({}), fc.dictionary(fc.string(), fc.jsonValue()));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(fc.tuple(message, body), { maxLength: 4 }), (list) => {
       const [sender, receiver] = pair();
       for (const [sent, [size, fill]] of list) {
@@ -46,9 +46,9 @@ test('messages of any size arrive whole and in order', () => {
   );
 });
 
-test('a damaged or invented frame is refused, and the session goes on', () => {
+test('a damaged or invented frame is refused, and the session goes on', async () => {
   const frames = pair()[0].write({ n: 1 });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.oneof(damaged(frames[0]), fc.uint8Array({ maxLength: 60 }).map(Buffer.from)), (frame) => {
       const [, receiver] = pair();
       expect(() => readAll(receiver, [frame])).toThrow(BadMessage);
@@ -58,11 +58,11 @@ test('a damaged or invented frame is refused, and the session goes on', () => {
   );
 });
 
-test('however frames are repeated, dropped or reordered, what is read is a beginning of what was sent', () => {
+test('however frames are repeated, dropped or reordered, what is read is a beginning of what was sent', async () => {
   const [sender] = pair();
   const frames = [0, 1, 2, 3].flatMap((n) => sender.write({ n }, noise(n % 2 ? LIMITS.frame : 0)));
   const steps = fc.array(fc.constantFrom(1, 1, 1, 1, 0, -1, -2, 2), { maxLength: 16 });
-  fc.assert(
+  await fc.assert(
     fc.property(steps, (moves) => {
       const [, receiver] = pair();
       const read: unknown[] = [];
@@ -78,9 +78,9 @@ test('however frames are repeated, dropped or reordered, what is read is a begin
   );
 });
 
-test('a peer with the key can send anything, and causes an error at worst', () => {
+test('a peer with the key can send anything, and causes an error at worst', async () => {
   const content = fc.oneof(fc.uint8Array(), fc.json(), fc.constant(`${'['.repeat(9000)}${']'.repeat(9000)}\n`));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.nat(255), content, (flags, plain) => {
       const nonce = Buffer.concat([Buffer.of(1, flags)], 12);
       try {

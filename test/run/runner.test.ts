@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { defineState } from '../../states/declare.ts';
 import { InputUnavailable } from '../../states/errors.ts';
@@ -37,7 +37,7 @@ test('a chain of 20,000 requisites runs from its far end', () => {
   expect([retcode, order.length, order[0], order.at(-1)]).toEqual([0, length + 1, `s${length}`, 's0']);
 });
 
-test('whatever the requisites, every state ends once, and none runs ahead of what it requires', () => {
+test('whatever the requisites, every state ends once, and none runs ahead of what it requires', async () => {
   const requisite = fc.constantFrom('require', 'watch', 'onchanges', 'onfail', 'prereq', 'require_any');
   const links = fc.dictionary(requisite, fc.uniqueArray(fc.nat(5), { minLength: 1, maxLength: 2 }), { maxKeys: 2 });
   const fun = fc.constantFrom('test.nop', 'test.succeed_with_changes', 'test.fail_without_changes');
@@ -54,7 +54,7 @@ test('whatever the requisites, every state ends once, and none runs ahead of wha
       }
     }
   };
-  fc.assert(fc.property(trees, holds), { seed: 1, numRuns: 200 });
+  await fc.assert(fc.property(trees, holds), { seed: 1, numRuns: 200 });
 });
 
 test('a cycle is spelled out with files and lines, and other states still run', () => {

@@ -1,13 +1,13 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { run, runOrFail } from '../../states/system/command.ts';
-import { readProcess } from '../../states/system/process-tree.ts';
 import { quoteWord, splitWords } from '../../states/text/shell.ts';
 import { stateTree } from '../support/state-tree.ts';
 
-const isAlive = (pid: number) => /^State:\s+[^Z]/m.test(readProcess(pid, 'status'));
+const isAlive = (pid: number) =>
+  existsSync(`/proc/${pid}`) && /^State:\s+[^Z\s]/m.test(readFileSync(`/proc/${pid}/status`, 'utf8'));
 const groupIn = (stat: string) => stat.slice(stat.lastIndexOf(')')).split(' ')[3];
 
 describe('running a program', () => {
@@ -42,12 +42,12 @@ describe('running a program', () => {
 });
 
 describe('words', () => {
-  test('quoted words split back into themselves', () => {
+  test('quoted words split back into themselves', async () => {
     const word = fc.string({ unit: fc.constantFrom(...'a \'"\\$\n#é') });
     const roundTrip = (words: string[]) => {
       expect(splitWords(words.map(quoteWord).join(' '))).toEqual(words);
     };
-    fc.assert(fc.property(fc.array(word), roundTrip), { seed: 1 });
+    await fc.assert(fc.property(fc.array(word), roundTrip), { seed: 1 });
   });
 
   test('an open quote is an error', () => {

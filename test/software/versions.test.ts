@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { PackageDatabase } from '../../states/modules/software/pkg/database.ts';
 import { formatEntry, parseEntry } from '../../states/modules/software/pkg/sources-list.ts';
@@ -8,8 +8,8 @@ import { which } from '../../states/system/command.ts';
 
 const version = fc.stringMatching(/^([01]:)?[01][019a.+~]{0,3}(-[01a~+]{1,2})?$/);
 
-test.skipIf(!which('dpkg'))('versions are ordered as dpkg orders them', () => {
-  const pairs = fc.sample(fc.tuple(version, version), { seed: 1, numRuns: 300 });
+test.skipIf(!which('dpkg'))('versions are ordered as dpkg orders them', async () => {
+  const pairs = await fc.sample(fc.tuple(version, version), { seed: 1, numRuns: 300 });
   const script = 'while read a relation b; do dpkg --compare-versions $a $relation $b || echo $a $relation $b; done';
   const input = pairs.map(([a, b]) => `${a} ${['lt', 'eq', 'gt'][compareVersions(a, b) + 1]} ${b}\n`).join('');
   expect(spawnSync('sh', ['-c', script], { input, encoding: 'utf8' })).toMatchObject({ stdout: '', stderr: '' });
@@ -45,7 +45,7 @@ test("dpkg's status tells architectures and half-done packages apart", () => {
   expect(database.isUnfinished()).toBe(true);
 });
 
-test('a source line reads back as it was written', () => {
+test('a source line reads back as it was written', async () => {
   const word = fc.stringMatching(/^[a-z][a-z/.-]{0,6}$/);
   const entry = fc.record({
     disabled: fc.boolean(),
@@ -58,5 +58,5 @@ test('a source line reads back as it was written', () => {
   const roundTrip = (each) => {
     expect(parseEntry(`${formatEntry(each)}\r\n`)).toEqual(each);
   };
-  fc.assert(fc.property(entry, roundTrip), { seed: 1 });
+  await fc.assert(fc.property(entry, roundTrip), { seed: 1 });
 });

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parseQuery } from '../../sources/reclass/query.ts';
 import { parseParts, Reference } from '../../sources/reclass/references.ts';
@@ -101,7 +101,7 @@ test.each([
 describe('the reference parser', () => {
   const pieces = (...choices) => textOf(choices, 8).filter(Boolean);
 
-  test('reads back what was written with escapes', () => {
+  test('reads back what was written with escapes', async () => {
     const literal = pieces('a', ' ', ':', '${', '$[', '}', ']', '\\x', '\n', '\t');
     const { parts } = fc.letrec((tie) => ({
       parts: fc.array(fc.tuple(literal, fc.option(tie('parts'), { freq: 2, maxDepth: 3, depthIdentifier: 'parts' })), {
@@ -115,24 +115,24 @@ describe('the reference parser', () => {
         .join('');
     const expected = (list) =>
       list.flatMap(([text, inner]) => [text, new Reference(inner ? expected(inner) : ['end'])]);
-    fc.assert(
+    await fc.assert(
       fc.property(parts, (list) => void expect(parseParts(write(list, /\$[{[]/g))).toEqual(expected(list))),
       SEEDED,
     );
   });
 
-  test('leaves text without marks alone', () => {
+  test('leaves text without marks alone', async () => {
     const plain = pieces('a', '\\', '$ ', '{', '}', '[', ']');
-    fc.assert(
+    await fc.assert(
       fc.property(plain, (text) => void expect(parseParts(text)).toEqual([text])),
       SEEDED,
     );
   });
 
-  test('parses anything or says why not', () => {
+  test('parses anything or says why not', async () => {
     const noise = pieces('${', '$[', '}', ']', '\\', 'exports:a ', 'if ', '== ', 'and ', '1 ', '+AllEnvs ');
     const check = (text) => endsCleanly(() => parseParts(text).map((part) => part.query && parseQuery(part.query)));
-    fc.assert(fc.property(noise, check), SEEDED);
+    await fc.assert(fc.property(noise, check), SEEDED);
     expect(() => parseParts('${'.repeat(100_000))).toThrow(/nest more than/);
   });
 });

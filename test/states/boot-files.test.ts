@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { withWords } from '../../states/modules/system/raspi/cmdline.ts';
 import {
@@ -96,16 +96,16 @@ describe('any edit of any config.txt', () => {
   const holds = (check: (file: string[], section: string[]) => void) =>
     fc.assert(fc.property(files, sections, check), { seed: 5, numRuns: 1500 });
 
-  test.each(Object.entries(edits))('%s is idempotent and keeps the comments', (_, edit) => {
-    holds((file, section) => {
+  test.each(Object.entries(edits))('%s is idempotent and keeps the comments', async (_, edit) => {
+    await holds((file, section) => {
       const edited = edit(file, section);
       expect(edit(edited, section)).toEqual(edited);
       expect(edited.filter((line) => line === '# note')).toEqual(file.filter((line) => line === '# note'));
     });
   });
 
-  test('takes effect on the boards of its section, and changes nothing else on any board', () => {
-    holds((file, section) => {
+  test('takes effect on the boards of its section, and changes nothing else on any board', async () => {
+    await holds((file, section) => {
       for (const [model, pin] of boards) {
         const before = boot(file, model, pin);
         const after = (name: string) => boot(edits[name](file, section), model, pin);
@@ -123,8 +123,8 @@ describe('any edit of any config.txt', () => {
     });
   });
 
-  test('removing an overlay gives its parameters to no other', () => {
-    holds((file) => {
+  test('removing an overlay gives its parameters to no other', async () => {
+    await holds((file) => {
       const before = boot(file, 'pi3', false).overlays.filter(({ name }) => name !== 'x');
       expect(boot(edits.removal(file, []), 'pi3', false).overlays).toEqual(before);
     });

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { formatCrontab, parseCrontab } from '../../states/modules/system/cron/table.ts';
 import { IniDocument } from '../../states/modules/system/ini/document.ts';
@@ -20,10 +20,10 @@ describe('INI', () => {
     expect(() => new IniDocument([], '=').set('a', 'x', '1\nadmin = yes')).toThrow('line break');
   });
 
-  test('setting an option changes that option only', () => {
+  test('setting an option changes that option only', async () => {
     const pieces = fc.constantFrom('[a]', '[b]', 'x=1', 'y = 2', '  y=3', '  more', '#x=0', '; note', '', 'bare');
     const read = (lines: string[]) => ['', 'a', 'b'].map((name) => new IniDocument(lines, '=').options(name));
-    fc.assert(
+    await fc.assert(
       fc.property(fc.array(pieces, { maxLength: 12, size: 'max' }), (lines) => {
         const document = new IniDocument(lines, '=');
         document.set('a', 'x', '9');
@@ -36,7 +36,7 @@ describe('INI', () => {
   });
 });
 
-test('a crontab reads back as it was written', () => {
+test('a crontab reads back as it was written', async () => {
   const phrase = fc.stringMatching(/^[a-z][a-z =#@*]{0,12}[a-z]$/);
   const job = fc.record({
     schedule: fc.constantFrom(['*/5', '1-3', '*', 'jan', '0']),
@@ -48,7 +48,7 @@ test('a crontab reads back as it was written', () => {
     ),
     disabled: fc.boolean(),
   });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(job), fc.array(phrase), phrase, (jobs, unmanaged, value) => {
       const table = {
         unmanaged,
@@ -65,8 +65,8 @@ test('a crontab reads back as it was written', () => {
   );
 });
 
-test('a path in fstab reads back as it was written', () => {
-  fc.assert(
+test('a path in fstab reads back as it was written', async () => {
+  await fc.assert(
     fc.property(fc.stringMatching(/^\/[a #\\\t04é]{0,12}$/), (name) => {
       const entry = { device: name, name, fstype: 'none', opts: 'bind', dump: '0', pass_num: '0' };
       expect(parseFstabLine(`${formatFstabLine(entry)} # note`)).toEqual(entry);

@@ -1,5 +1,5 @@
 // Arbitrary values and hostile text, for property tests.
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { PinchError } from '../../states/errors.ts';
 import { float } from '../../states/values/value.ts';
 

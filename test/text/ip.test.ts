@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import {
   firstAddress,
@@ -39,8 +39,8 @@ test('knows private addresses', () => {
   ]);
 });
 
-test('reads back what it wrote', () => {
-  fc.assert(
+test('reads back what it wrote', async () => {
+  await fc.assert(
     fc.property(fc.oneof(fc.ipV4(), fc.ipV6()), (text) => {
       const address = parseAddress(text);
       expect(parseAddress(formatAddress(address)).value).toBe(address.value);

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { globMatch } from '../../states/text/glob.ts';
 import { escapeRegex, regexMatch, regexSub } from '../../states/text/regex.ts';
@@ -34,8 +34,8 @@ test.each([
   expect(() => regexSub(pattern, replacement, 'ab')).toThrow(message);
 });
 
-test('escaped text matches itself', () => {
-  fc.assert(
+test('escaped text matches itself', async () => {
+  await fc.assert(
     fc.property(
       fc.string({ unit: 'grapheme-ascii' }),
       (text) => regexMatch(escapeRegex(text), text, 'x')?.[0] === text,
@@ -44,9 +44,9 @@ test('escaped text matches itself', () => {
   );
 });
 
-test('no pattern or replacement crashes the translator', () => {
+test('no pattern or replacement crashes the translator', async () => {
   const pattern = textOf([...'a1🌡()[]{}*+?|^$\\-,#', '(?', '(?i)', '(?P<n>', '\\b', '\\W', '(?<='], 8);
-  fc.assert(
+  await fc.assert(
     fc.property(pattern, pattern, (one, other) => endsCleanly(() => regexSub(one, other, 'a1 🌡\n'))),
     { ...SEEDED, numRuns: 3000 },
   );
@@ -65,8 +65,8 @@ test.each([
   expect(globMatch(pattern, text)).toBe(expected);
 });
 
-test('stars and question marks mean what they do in a regular expression', () => {
-  fc.assert(
+test('stars and question marks mean what they do in a regular expression', async () => {
+  await fc.assert(
     fc.property(
       textOf([...'ab*?'], 6),
       textOf([...'ab'], 6),

@@ -3,7 +3,7 @@ import { PinchError } from '../../../states/errors.ts';
 import { anything, defaulted, required, text } from '../../../states/params.ts';
 import { str } from '../../../states/values/print.ts';
 import type { Dict, Value } from '../../../states/values/value.ts';
-import { prepareTarget } from '../../jobs/targets.ts';
+import { noMatch, prepareTarget } from '../../jobs/targets.ts';
 import type { Master } from '../../master.ts';
 import type { Device } from '../../store/devices.ts';
 import type { Target } from '../../store/jobs.ts';
@@ -33,7 +33,7 @@ export async function forEachTargeted(
   change: (device: Device) => Value,
 ): Promise<Dict> {
   const devices = await targeted(master, target);
-  if (devices.length === 0) throw new PinchError(`no accepted device matches the target '${str(target.tgt)}'`);
+  if (devices.length === 0) throw noMatch(master, targetFrom(target));
   return master.store.transaction(() => new Map(devices.map((device) => [device.id, change(device)])));
 }
 
