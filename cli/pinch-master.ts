@@ -5,6 +5,7 @@ import { Master } from '../master/master.ts';
 import { hostAndPort } from '../protocol/transport/endpoint.ts';
 import { print, runCommand } from './command.ts';
 import { createLogger, serveUntilSignalled } from './daemon.ts';
+import { tuneForManyConnections } from './engine.ts';
 
 const command = {
   name: 'pinch-master',
@@ -13,6 +14,7 @@ const command = {
   examples: ['pinch-master', 'pinch-master -c /srv/pinch/etc -l debug'],
 };
 
+tuneForManyConnections();
 void runCommand(command, async ({ configDir, logLevel, warn }) => {
   const config = loadMasterConfig(configDir, warn);
   const log = createLogger(logLevel ?? config.settings.log_level);

@@ -13,9 +13,17 @@ export class Transfer {
   /** A fleet asks for the same few differences. */
   private readonly lists = new Map<string, readonly { hash: string; size: number }[]>();
 
+  private last: { readonly name: string; readonly answered: Answered } | undefined;
+
   constructor(private readonly objects: ObjectFolder) {}
 
-  snapshot({ root, have, skip, limit }: Ask<'snapshot'>): Answered {
+  snapshot(ask: Ask<'snapshot'>): Answered {
+    const name = JSON.stringify(ask);
+    if (this.last?.name !== name) this.last = { name, answered: this.readPart(ask) };
+    return this.last.answered;
+  }
+
+  private readPart({ root, have, skip, limit }: Ask<'snapshot'>): Answered {
     const list = this.smallObjects(root, have);
     const parts: Buffer[] = [];
     let room = Math.min(limit, LIMITS.transfer);

@@ -1,4 +1,4 @@
-// SQLite with group commit: all writes of one turn of the event loop share one sync.
+// SQLite with group commit: the writes of one turn of the event loop share one sync.
 import { closeSync, openSync } from 'node:fs';
 import Sqlite from 'better-sqlite3';
 import { messageOf, PinchError } from '../../states/errors.ts';
@@ -6,6 +6,8 @@ import { NewerFormat } from '../../states/system/record.ts';
 import { MIGRATIONS } from './schema.ts';
 
 const SUSPECT_MS = 60_000;
+/** One turn can take in the results of a whole fleet, which would all be held in memory until it ends. */
+const LONGEST_GROUP_MS = 100;
 
 /** As on a full disk. Every write since the last commit is undone. */
 export class StoreUnwritable extends PinchError {}
@@ -21,6 +23,7 @@ export class Database {
   private readonly savepoint: (work: () => unknown) => unknown;
   private waiters: Waiter[] = [];
   private suspectUntil = 0;
+  private groupEnds = 0;
 
   constructor(
     file: string,
@@ -119,9 +122,14 @@ export class Database {
   }
 
   private begin(): void {
-    if (this.sqlite.inTransaction) return;
-    this.sqlite.exec('BEGIN IMMEDIATE');
-    setImmediate(() => this.commit());
+    if (!this.sqlite.inTransaction) {
+      this.sqlite.exec('BEGIN IMMEDIATE');
+      this.groupEnds = performance.now() + LONGEST_GROUP_MS;
+      setImmediate(() => this.commit());
+    } else if (performance.now() > this.groupEnds) {
+      this.groupEnds = Infinity;
+      process.nextTick(() => this.commit());
+    }
   }
 
   private commit(): void {
