@@ -1,10 +1,14 @@
 // V8's defaults suit a busy server. Call these after the imports: Node's own modules load slowly once a flag has changed.
 import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
+
+/** A device may have an older one, with other flags. */
+const V8 = Number.parseInt(process.versions.v8, 10);
+const IDLE_CHECK = { everyMs: 6000, busyMs: 15 };
 
 /** A job ends before most optimised code has paid for its compilation, so only the hottest is optimised. */
 export function tuneForShortJobs(): void {
-  // From V8 12 on, the flag is gone.
-  if (Number.parseInt(process.versions.v8, 10) < 12) setFlagsFromString('--interrupt-budget=1500000');
+  setFlagsFromString(V8 >= 12 ? '--invocation-count-for-maglev=5000' : '--interrupt-budget=1500000');
 }
 
 /** A small buffer that is kept, such as a retained message, keeps the whole pool from which it was cut. */
@@ -16,12 +20,31 @@ function stopPoolingBuffers(): void {
 export function tuneForManyConnections(): void {
   stopPoolingBuffers();
   setFlagsFromString('--heap-growing-percent=30');
+  shrinkWhenIdle();
 }
 
 /** The minion only passes messages on, and what it has once taken of memory it would keep for minutes. */
 export function tuneForSmallMemory(): void {
   stopPoolingBuffers();
   setFlagsFromString('--no-opt');
+  setFlagsFromString('--no-sparkplug');
+  if (V8 >= 12) setFlagsFromString('--no-maglev');
   setFlagsFromString('--optimize-for-size');
   setFlagsFromString('--semi-space-growth-factor=1');
+  shrinkWhenIdle();
+}
+
+/** An idle thread allocates too little for V8 to collect by itself, so it would stay as large as its last work made it. */
+export function shrinkWhenIdle(): void {
+  let before = performance.eventLoopUtilization();
+  let hasWorked = true;
+  setInterval(() => {
+    const isIdle = performance.eventLoopUtilization(before).active < IDLE_CHECK.busyMs;
+    if (isIdle && hasWorked) {
+      setFlagsFromString('--expose-gc');
+      runInNewContext("gc({ type: 'major', execution: 'sync', flavor: 'last-resort' })");
+    }
+    hasWorked = !isIdle;
+    before = performance.eventLoopUtilization();
+  }, IDLE_CHECK.everyMs).unref();
 }

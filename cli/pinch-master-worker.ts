@@ -1,3 +1,5 @@
 import { serveTasks } from '../master/sources/worker.ts';
+import { shrinkWhenIdle } from './engine.ts';
 
+shrinkWhenIdle();
 serveTasks();

@@ -1,10 +1,15 @@
 // Many devices in one process: the real minion, with a worker that applies nothing and returns a recorded result.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import tls from 'node:tls';
 import { pino } from 'pino';
 import { configFrom, loadMinionConfig } from '../../minion/config.ts';
 import type { Worker, WorkerPool } from '../../minion/jobs/workers.ts';
 import { Minion } from '../../minion/minion.ts';
+
+// As on a Pi, whose Node has no post-quantum key exchange and pools little.
+tls.DEFAULT_ECDH_CURVE = 'X25519';
+Buffer.poolSize = 0;
 
 const [configDir = '', folder = '', resultFile = '', first, count] = process.argv.slice(2);
 const returned = JSON.parse(readFileSync(resultFile, 'utf8'));
