@@ -18,6 +18,9 @@ export const LIMITS = {
   pillar: 32 * MIB,
   result: 32 * MIB,
   arguments: 16 * MIB,
+  /** Anyone can make keys, so those that are not accepted share this much for grains above the usual size. */
+  strangersGrains: 32 * MIB,
+  usualGrains: 16 * KIB,
   /** Those of a highstate must fit into one packet, as part of the desired message. */
   publishedArguments: 128 * KIB,
   /** A desired message. Pillar that does not fit is fetched through the session. */

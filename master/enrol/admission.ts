@@ -1,4 +1,5 @@
 // What becomes of a key that opens a session: it is recorded, and accepted if a token or `auto_accept` allows.
+import { describeSize, LIMITS } from '../../protocol/limits.ts';
 import type { Ask } from '../../protocol/messages.ts';
 import { isValidId } from '../../protocol/topics.ts';
 import { PinchError } from '../../states/errors.ts';
@@ -31,8 +32,8 @@ export function admit(master: Master, peer: Peer, ready: Ask<'ready'>): Device {
   ) {
     master.desired.invalidate(device);
   }
-  if (device.status !== 'pending') return device;
-  const considered = consider(master, device, ready);
+  const considered = device.status === 'pending' ? consider(master, device, ready) : device;
+  if (considered.status !== 'accepted') refuseHoarding(master, peer.key);
   if (!known && considered.status === 'pending') store.afterCommit(() => events.emit('pending', considered));
   return considered;
 }
@@ -43,6 +44,16 @@ function addPending(master: Master, { key, publicKey }: Peer, wish: string | und
   if (devices.countPending() >= limit) throw new PinchError(`${limit} keys are already waiting (max_pending_keys)`);
   const isFree = wish !== undefined && isValidId(wish) && !devices.byId(wish);
   devices.add(key, publicKey, isFree ? wish : placeholderName(master, key));
+}
+
+/** It comes last, since a token may have accepted the key. The session's transaction then stores nothing. */
+function refuseHoarding({ store: { devices } }: Master, key: string): void {
+  const { usualGrains, strangersGrains } = LIMITS;
+  const size = Buffer.byteLength(devices.grains(key).reported);
+  if (size <= usualGrains || size + devices.strangersGrainsAbove(usualGrains, key) <= strangersGrains) return;
+  throw new PinchError(
+    `keys that are not accepted already hold ${describeSize(strangersGrains)} of grains: accept or delete some`,
+  );
 }
 
 function consider(master: Master, { key, serial }: Device, ready: Ask<'ready'>): Device {

@@ -102,6 +102,13 @@ export class DeviceTable {
     return this.db.get<{ n: number }>("SELECT count(*) AS n FROM devices WHERE status = 'pending'")?.n ?? 0;
   }
 
+  /** The bytes of the reported grains above `size`, of the other keys that wait or were rejected. */
+  strangersGrainsAbove(size: number, butKey: string): number {
+    const sql = `SELECT total(octet_length(reported)) AS n FROM devices CROSS JOIN grains USING (key)
+      WHERE status IN ('pending', 'rejected') AND key != ? AND octet_length(reported) > ?`;
+    return this.db.get<{ n: number }>(sql, butKey, size)?.n ?? 0;
+  }
+
   add(key: string, publicKey: string, id: string): void {
     this.db.run("INSERT INTO devices (key, publicKey, status, id) VALUES (?, ?, 'pending', ?)", key, publicKey, id);
     this.db.run('INSERT INTO grains (key) VALUES (?)', key);

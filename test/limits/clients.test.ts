@@ -92,6 +92,17 @@ test('floods of hellos and requests are cut short, and keys beyond the queue are
   await fleet.expectUndisturbed();
 });
 
+test('keys that wait share a budget for large grains, and a usual device still gets in', async () => {
+  const fleet = await fleetWithBystander();
+  const knock = async (size: number) =>
+    (await (await rawDevice(fleet)).request('ready', { ...ready(), grains: { filler: 'x'.repeat(size) } })).reason;
+  for (let n = 0; n < 65; n += 1) expect(await knock(500 * 1024)).toBeUndefined();
+  expect(await knock(500 * 1024)).toContain('already hold 32 MiB of grains');
+  expect(await knock(8 * 1024)).toBeUndefined();
+  expect(JSON.parse((await fleet.key('-L', '--out=json')).stdout).minions_pre).toHaveLength(66);
+  await fleet.expectUndisturbed();
+});
+
 test('one address cannot take every connection, and a place that is given up is free again', async () => {
   const fleet = await fleetWithBystander('max_connections: 6\nmax_connections_per_address: 3');
   const openMany = async (address: string) =>
