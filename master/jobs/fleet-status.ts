@@ -3,7 +3,7 @@ import { WAITING_FOR_INVENTORY } from '../../sources/waiting.ts';
 import type { Master } from '../master.ts';
 import type { Device } from '../store/devices.ts';
 import type { Progress } from '../store/progress.ts';
-import type { Store } from '../store/store.ts';
+import type { OpenRollout } from '../store/rollouts.ts';
 
 /** `waiting` is for inventory; `unassigned` means that no publication is meant for the device. */
 export const CONDITIONS = ['converged', 'pending', 'postponed', 'waiting', 'failed', 'held', 'unassigned'] as const;
@@ -38,21 +38,22 @@ export function fleetStatus(
       commits.set(publication, store.publications.get(publication)?.spec.snapshot.commits.base ?? null);
     return commits.get(publication) ?? null;
   };
+  const keys = devices.map(({ key }) => key);
+  const [progresses, rollouts] = [store.progress.of(keys), store.rollouts.newestOpenFor(keys)];
   return devices.map(({ id, key, lastSeen }) => {
     const online = links.isOnline(key);
-    const progress = store.progress.of(key);
+    const progress = progresses.get(key);
     const { publication = null, jid = null, gitCommit = null } = progress ?? {};
-    const [condition, reason] = beforeItsBatch(store, key, publication, judge(progress, online));
+    const [condition, reason] = beforeItsBatch(rollouts.get(key), publication, judge(progress, online));
     const commit = gitCommit ?? (publication === null ? null : commitOf(publication));
     return { id, key, online, lastContact: online ? now : lastSeen, publication, commit, condition, reason, jid };
   });
 }
 
 /** A device that a rollout has not reached is not done, however well it stands with the publication before. */
-function beforeItsBatch({ rollouts }: Store, key: string, own: number | null, standing: Standing): Standing {
+function beforeItsBatch(ahead: OpenRollout | undefined, own: number | null, standing: Standing): Standing {
   const isSettled = standing[0] === 'converged' || standing[0] === 'unassigned';
-  const ahead = isSettled ? rollouts.notYetAt(key, own ?? 0) : undefined;
-  if (!ahead) return standing;
+  if (!isSettled || !ahead || ahead.publication <= (own ?? 0)) return standing;
   return ahead.status === 'running'
     ? ['pending', `the rollout of publication ${ahead.publication} has not reached it`]
     : [standing[0], `publication ${ahead.publication} halted before it`];

@@ -29,7 +29,8 @@ const PROGRESS = `
 export class ProgressView {
   constructor(private readonly db: Database) {}
 
-  of(key: string): Progress | undefined {
-    return this.db.get(`${PROGRESS} WHERE d.key = ?`, key);
+  of(keys: readonly string[]): Map<string, Progress> {
+    const sql = `${PROGRESS} WHERE d.key IN (SELECT value FROM json_each(?))`;
+    return new Map(this.db.all<Progress>(sql, JSON.stringify(keys)).map((row) => [row.key, row]));
   }
 }

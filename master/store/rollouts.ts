@@ -43,6 +43,11 @@ export function isUnreached(member: Member | undefined): member is Member {
   return NOT_REACHED.some((stage) => stage === member?.stage);
 }
 
+export interface OpenRollout extends Pick<Rollout, 'status'> {
+  readonly key: string;
+  readonly publication: number;
+}
+
 export class RolloutTable {
   constructor(private readonly db: Database) {}
 
@@ -93,12 +98,13 @@ export class RolloutTable {
     return this.db.all(sql, key);
   }
 
-  /** The newest open rollout of a publication after this one that is still to come to the device. */
-  notYetAt(key: string, after: number): Pick<Rollout, 'publication' | 'status'> | undefined {
-    const sql = `SELECT publication, status FROM rollouts CROSS JOIN members USING (jid)
-      WHERE status IN ('running', 'halted') AND publication > ? AND key = ? AND stage != 'skipped'
-      ORDER BY publication DESC`;
-    return this.db.get(sql, after, key);
+  /** For each of these devices, the newest open rollout of a publication that has not skipped it. */
+  newestOpenFor(keys: readonly string[]): Map<string, OpenRollout> {
+    const sql = `SELECT key, publication, status FROM rollouts CROSS JOIN members USING (jid)
+      WHERE status IN ('running', 'halted') AND publication IS NOT NULL AND stage != 'skipped'
+        AND key IN (SELECT value FROM json_each(?))
+      ORDER BY publication`;
+    return new Map(this.db.all<OpenRollout>(sql, JSON.stringify(keys)).map((row) => [row.key, row]));
   }
 
   count(jid: string, stages: readonly Stage[]): number {
