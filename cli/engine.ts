@@ -19,7 +19,7 @@ function stopPoolingBuffers(): void {
 /** Most of a master's heap lives as long as its devices' connections, and V8 would let it grow to four times that. */
 export function tuneForManyConnections(): void {
   stopPoolingBuffers();
-  setFlagsFromString('--heap-growing-percent=30');
+  setFlagsFromString('--heap-growing-percent=20');
   shrinkWhenIdle();
 }
 

@@ -25,8 +25,9 @@ export function startUpkeep({ store, events, links, view, runs, desired, rollout
     const online = links.isOnline(key);
     log.info({ id: device.id }, online ? 'connected' : 'disconnected');
     view.refresh(device.id, ['status']);
+    if (online) return;
     store.devices.update(key, { lastSeen: Date.now() });
-    if (!online) runs.closeUndeliverable(key);
+    runs.closeUndeliverable(key);
   };
 
   // A probe shows a device that it has missed a frame, and its answer shows us that it has missed its desired message.

@@ -69,8 +69,8 @@ export function answerHello(
   const hello = openDocument(helloText, { type: 'hello', schema: Hello, recipient: undefined, sender });
   const device = sender(hello);
   if (device.fingerprint !== fingerprint) throw new BadMessage("it came on another key's topic");
-  // Throws for a key that nothing can be sealed to, which must never be accepted.
-  current.sharedKey(device);
+  // Throws for a new key that nothing can be sealed to, which must never be accepted.
+  if (news.status === undefined) current.sharedKey(device);
   const ephemeral = new EphemeralKey();
   const [up, down] = sessionKeys(ephemeral.agree(hello.nonce), fingerprint, current.fingerprint);
   const welcome = signDocument(current, fingerprint, 'welcome', {

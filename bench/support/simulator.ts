@@ -1,5 +1,6 @@
 // Many devices in one process: the real minion, with a worker that applies nothing and returns a recorded result.
 import { readFileSync } from 'node:fs';
+import { setPriority } from 'node:os';
 import { join } from 'node:path';
 import tls from 'node:tls';
 import { pino } from 'pino';
@@ -10,6 +11,8 @@ import { Minion } from '../../minion/minion.ts';
 // As on a Pi, whose Node has no post-quantum key exchange and pools little.
 tls.DEFAULT_ECDH_CURVE = 'X25519';
 Buffer.poolSize = 0;
+// Real devices take nothing from the master's cores.
+setPriority(10);
 
 const [configDir = '', folder = '', resultFile = '', first, count] = process.argv.slice(2);
 const returned = JSON.parse(readFileSync(resultFile, 'utf8'));

@@ -16,7 +16,8 @@ const COMPILE_LIMIT_S = 30;
 const TASK_LIMIT_S = 900;
 const HOLD_MS = 3_600_000;
 const PRUNE_POLL_MS = 50;
-const HEAP_LIMIT_MB = 2048;
+/** V8 would give new objects several times as much, and keep it. */
+const HEAP_LIMITS = { maxOldGenerationSizeMb: 2048, maxYoungGenerationSizeMb: 24 };
 
 interface Waiting extends TaskCall {
   settle(reply: TaskReply): void;
@@ -99,7 +100,7 @@ export class Sources {
     const workerData: WorkerSetup = { opts: pack(opts), paths, trustedGrains: settings.trusted_grains };
     const worker = new Worker(this.workerFile, {
       workerData,
-      resourceLimits: { maxOldGenerationSizeMb: HEAP_LIMIT_MB },
+      resourceLimits: HEAP_LIMITS,
     });
     worker.on('message', (reply: string) => this.finishFirst(JSON.parse(reply)));
     worker.on('error', (error) => this.worker === worker && this.replaceWorker(messageOf(error)));
