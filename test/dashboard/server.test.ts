@@ -118,15 +118,17 @@ test('the health check fails while the store cannot be written', async () => {
 
 test('only a port that was asked for keeps the master from starting', async () => {
   const { master, write } = await startDashboard();
+  // On 127.0.0.1, the masters of other tests take and leave the usual port.
+  const address = '127.0.0.88';
+  write('master/master.d/address.conf', `dashboard_interface: ${address}`);
   const restart = async (config: string) => {
     await master.stop();
     write('master/master.d/test.conf', config);
     return config.includes('dashboard_port') ? (await master.launch().ended).stderr : master.start();
   };
-  const [usual, other] = [8880, 0].map((port) => createServer().listen(port, '127.0.0.1'));
+  const [usual, other] = [8880, 0].map((port) => createServer().listen(port, address));
   onTestFinished(() => [usual, other].forEach((server) => void server.close()));
-  // If the usual port cannot be had, it is just as taken.
-  await Promise.allSettled([usual, other].map((server) => once(server, 'listening')));
+  await Promise.all([usual, other].map((server) => once(server, 'listening')));
 
   await restart('');
   expect(addressIn(master.stdout)).not.toContain(':8880/');
