@@ -8,7 +8,7 @@ import type { Job, JobSpec } from '../store/jobs.ts';
 import type { Plan } from '../store/rollouts.ts';
 import { deliver } from './delivery.ts';
 import { carriesPillar, needsSnapshot, publishes } from './kinds.ts';
-import { noMatch, prepareTarget } from './targets.ts';
+import { mayMatchLater, noMatch, prepareTarget } from './targets.ts';
 
 type Parts = Pick<Master, 'config' | 'store' | 'sources' | 'links' | 'runs' | 'desired' | 'rollouts'>;
 
@@ -40,7 +40,7 @@ export async function startJob(master: Parts, asked: JobSpec, options: StartOpti
   const spec = { ...asked, snapshot };
   const select = await prepareTarget(master, spec.target, { snapshot, approvedOnly: carriesPillar(spec) });
   const devices = select();
-  if (devices.length === 0 && (plan || !publishes(spec) || !mayMatchLater(spec))) {
+  if (devices.length === 0 && (plan || !publishes(spec) || !mayMatchLater(spec.target))) {
     throw noMatch(master, spec.target, carriesPillar(spec));
   }
 
@@ -60,9 +60,4 @@ export async function startJob(master: Parts, asked: JobSpec, options: StartOpti
   });
   await store.durable();
   return started;
-}
-
-/** A pattern is worth publishing for devices still to come; a plain name that matches nothing is a typing error. */
-function mayMatchLater({ target }: JobSpec): boolean {
-  return target.type !== 'list' && (target.type !== 'glob' || /[*?[]/.test(String(target.expression)));
 }

@@ -71,6 +71,12 @@ export async function prepareTarget(
   return select;
 }
 
+/** A pattern is worth publishing for devices still to come; a plain name that matches nothing is a typing error. */
+export function mayMatchLater({ expression, type }: Target): boolean {
+  const text = String(expression);
+  return type === 'glob' ? /[*?[]/.test(text) && !otherReading(text) : type !== 'list';
+}
+
 export function noMatch({ store }: Parts, { expression, type }: Target, approvedOnly = false): PinchError {
   const text = String(expression);
   const remark = approvedOnly ? ' (a job that carries pillar is matched on approved grains only)' : '';
@@ -81,9 +87,10 @@ export function noMatch({ store }: Parts, { expression, type }: Target, approved
 
 /** No ID holds these characters. */
 function otherReading(glob: string): string {
-  if (/[@ ]/.test(glob)) return ' (a compound target needs -C)';
-  if (glob.includes(':')) return ' (a grain needs -G, and a pillar value -I)';
-  return glob.includes(',') ? ' (a list needs -L)' : '';
+  const literal = glob.replace(/\[[^[\]]*\]/g, '');
+  if (/[@ ]/.test(literal)) return ' (a compound target needs -C)';
+  if (literal.includes(':')) return ' (a grain needs -G, and a pillar value -I)';
+  return literal.includes(',') ? ' (a list needs -L)' : '';
 }
 
 /** A regular expression can take any time, and this runs on the master's main thread. */

@@ -26,6 +26,7 @@ test('faults in a tree or a call are explained, and the daemons stay up', async 
   expectOneMessage(await fleet.pinch('*', 'test.pnig'), 'test.ping');
   expectOneMessage(await fleet.pinch('*', 'state.apply', 'tset=True'), "did you mean 'test'");
   expectOneMessage(await fleet.pinch('*', 'state.highstate', 'pillar={port: 80'), "'pillar'");
+  expectOneMessage(await fleet.pinch('G@os:Debian and pi-*', 'state.apply'), '-C');
   expect(await fleet.runJson('publication.list')).toEqual([]);
   expectOneMessage(await fleet.pinch('*', 'state.apply'), 'top');
   expectOneMessage(await fleet.run('manage.stauts'), 'manage.status');
