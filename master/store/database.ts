@@ -163,7 +163,8 @@ export class Database {
   }
 
   private prepare(sql: string): Sqlite.Statement {
-    const statement = this.statements.get(sql) ?? this.sqlite.prepare(sql);
+    // A bare parameter on an indexed column makes SQLite plan the statement again at every run.
+    const statement = this.statements.get(sql) ?? this.sqlite.prepare(sql.replaceAll('?', '+?'));
     this.statements.set(sql, statement);
     return statement;
   }
