@@ -4,11 +4,12 @@ import { runInNewContext } from 'node:vm';
 
 /** A device may have an older one, with other flags. */
 const V8 = Number.parseInt(process.versions.v8, 10);
-const IDLE_CHECK = { everyMs: 6000, busyMs: 15 };
+const IDLE_CHECK = { everyMs: 4000, busyMs: 15 };
 
 /** A job ends before most optimised code has paid for its compilation, so only the hottest is optimised. */
 export function tuneForShortJobs(): void {
-  setFlagsFromString(V8 >= 12 ? '--invocation-count-for-maglev=5000' : '--interrupt-budget=1500000');
+  // Later versions have a quick compiler for the rest.
+  if (V8 < 12) setFlagsFromString('--interrupt-budget=1500000');
 }
 
 /** A small buffer that is kept, such as a retained message, keeps the whole pool from which it was cut. */

@@ -10,7 +10,7 @@ import { Minion } from '../../minion/minion.ts';
 
 // As on a Pi, whose Node has no post-quantum key exchange and pools little.
 tls.DEFAULT_ECDH_CURVE = 'X25519';
-Buffer.poolSize = 0;
+Buffer.poolSize = 8192;
 // Real devices take nothing from the master's cores.
 setPriority(10);
 
